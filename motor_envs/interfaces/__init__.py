@@ -1,0 +1,1 @@
+"""The faces of the simulator that Gymnasium users see."""

@@ -1,0 +1,69 @@
+"""What the single env and the vector env have in common."""
+
+import pkgutil
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from motor_envs.physics import checks
+from motor_envs.simulator.kernels import COMMANDS, Flags
+from motor_envs.simulator.requests import Seeds, Variants
+from motor_envs.simulator.simulator import Simulator
+from motor_envs.tasks.task import MAX_STEPS, Task
+
+# Finite, as stable-baselines3 asks, and beyond anything that a trial can reach.
+OBSERVATION_BOUND = 1e36
+
+
+class Face:
+    """A simulator, and what agents may know of its task."""
+
+    def __init__(
+        self,
+        task: type[Task] | str,
+        keywords: Mapping[str, Any],
+        size: int,
+        max_episode_steps: int | None = None,
+    ) -> None:
+        kind: type[Task] = pkgutil.resolve_name(task) if isinstance(task, str) else task
+        self.task = kind.from_keywords(keywords)
+        limit = MAX_STEPS if max_episode_steps in (None, -1) else max_episode_steps
+        limit = min(checks.whole("max_episode_steps", limit, 1), MAX_STEPS)
+        self.simulator = Simulator(self.task, size, limit)
+        self._started = False
+
+        self.task_name = self.task.name
+        self.dt = self.task.dt
+        self.max_command = self.task.max_command
+        self.observation_scale = self.simulator.observation_scale
+        vars(self).update(self.task.published)
+
+    def model(self) -> Any:
+        """The task as plain data. For planners only: a learner that reads it is not model-free."""
+        return self.task.model()
+
+    def _spaces(self) -> tuple[Box, Box]:
+        """The observation and action spaces of one trial."""
+        sample = self.simulator.results.observation[0]
+        most = self.max_command / self.simulator.action_scale
+        return (
+            Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, sample.shape, sample.dtype),
+            Box(-most, most, (COMMANDS,), sample.dtype),
+        )
+
+    def _reset(
+        self, chosen: Flags, seed: int | Sequence[int | None] | None, variants: Variants
+    ) -> None:
+        seeds = Seeds.parse(seed, len(chosen))
+        if not self._started and len(seeds.trials) < len(chosen):
+            fresh = Seeds.parse(secrets.randbits(64), len(chosen))
+            fresh.values[seeds.trials] = seeds.values
+            seeds = fresh
+        self.simulator.reset(chosen, seeds, variants)
+        self._started = True
+
+    def _everyone(self) -> Flags:
+        return np.ones(self.simulator.size, bool)

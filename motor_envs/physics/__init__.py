@@ -1,0 +1,1 @@
+"""Plants, force fields, and the exact sampler of a linear SDE."""

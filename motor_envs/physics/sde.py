@@ -1,0 +1,127 @@
+"""The exact sampler of a linear SDE whose noise grows with the command.
+
+In Itô's convention, with one Brownian motion for each component u_k of the command,
+
+    dx = (A x + B u + c) dt + Σ_k g_k sqrt((signal u_k)² + floor²) dw_k.
+
+While u is held the noise is additive, so the state a time dt later is Gaussian, with
+
+    mean        e^(A dt) x + ∫ e^(A s) ds (B u + c)
+    covariance  Σ_k ((signal u_k)² + floor²) W_k,   W_k = ∫ e^(A s) g_k g_kᵀ e^(Aᵀ s) ds.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import expm
+
+from motor_envs.physics.checks import Array
+from motor_envs.physics.records import Record, Records, record
+from motor_envs.physics.simd import WIDTH, ZEROS, add_scaled
+
+# The share of any component's one-step variance that may be dropped to save random draws.
+VARIANCE_TOLERANCE = 0.04
+# The most that unstable dynamics may multiply the state by in one step.
+MOST_GROWTH = 1e6
+
+
+class LinearSDE(NamedTuple):
+    A: Array
+    B: Array
+    c: Array
+    g: Array  # one row for each Brownian motion
+    signal: float
+    floor: float
+
+
+class Transition(NamedTuple):
+    """One step: x' ~ N(A x + B u + c, Σ_k ((signal u_k)² + floor²) W[k])."""
+
+    A: Array
+    B: Array
+    c: Array
+    W: Array
+    signal: float
+    floor: float
+
+
+def discretise(sde: LinearSDE, dt: float) -> Transition:
+    """The exact moments of one step under a held command."""
+    n, m = sde.B.shape
+    if np.linalg.eigvals(sde.A).real.max() * dt > math.log(MOST_GROWTH):
+        raise ValueError(
+            f"the field is so unstable that the state grows over {MOST_GROWTH:,.0f}-fold "
+            f"in one step of {dt:g} s: weaken it or shorten dt"
+        )
+    held = np.zeros((n + m + 1, n + m + 1))
+    held[:n] = np.column_stack([sde.A, sde.B, sde.c])
+    mean = expm(held * dt)[:n]
+    spread = np.array([_covariance(sde.A, g, dt) for g in sde.g])
+    return Transition(mean[:, :n], mean[:, n:-1], mean[:, -1], spread, sde.signal, sde.floor)
+
+
+def _covariance(A: Array, g: Array, dt: float) -> Array:
+    """W by Van Loan's method, on a step short enough to keep e^(-A h) tame, then doubled up."""
+    n = len(A)
+    doublings = max(0, math.ceil(math.log2(np.linalg.norm(A, 1) * dt)))
+    joint = np.zeros((2 * n, 2 * n))
+    joint[:n, :n], joint[:n, n:], joint[n:, n:] = -A, np.outer(g, g), A.T
+    exponential = expm(joint * dt / 2**doublings)
+    flow = exponential[n:, n:].T
+    W = flow @ exponential[:n, n:]
+    for _ in range(doublings):
+        W, flow = W + flow @ W @ flow.T, flow @ flow
+    return (W + W.T) / 2
+
+
+def _noise_directions(W: Array) -> Array:
+    """Rows L with LᵀL = W, the most important first.
+
+    They are the principal axes of the correlations, as the components' units differ.
+    """
+    sd = np.sqrt(np.diag(W).clip(min=0))
+    divisor = np.where(sd > 0, sd, 1)
+    strengths, axes = np.linalg.eigh(W / np.outer(divisor, divisor))
+    # LAPACK may return either sign, and a seed should give the same reach on every machine.
+    axes *= np.copysign(1, np.exp(np.arange(len(W))) @ axes)
+    return (axes * np.sqrt(strengths.clip(min=0))).T[::-1] * sd
+
+
+def sampler(step: Transition) -> Records:
+    """What `advance` needs to draw from `step`, with as few draws as the tolerance allows."""
+    directions = np.stack([_noise_directions(W) for W in step.W], axis=1)
+    kept = np.cumsum(directions**2, axis=0)
+    enough = (kept >= (1 - VARIANCE_TOLERANCE) * kept[-1]).all(axis=(1, 2))
+    widen = np.eye(len(step.A), WIDTH)
+    return record(
+        A=step.A.T @ widen,  # by column, as are B and the directions
+        B=step.B.T @ widen,
+        c=step.c @ widen,
+        directions=directions @ widen,
+        signal=step.signal,
+        floor=step.floor,
+        draws=np.argmax(enough) + 1,
+    )
+
+
+def advance(bank: Records, block: Record, desk: Record, lanes: range) -> None:
+    """Draw the next state of each lane: the linear plants' `Plant.advance`."""
+    signal, floor = bank[0].signal, bank[0].floor  # the same in every field
+    for d in range(desk.draws):
+        for k in range(len(desk.command)):
+            for lane in lanes:
+                variance = (signal * desk.command[k, lane]) ** 2 + floor**2
+                desk.normals[d, k, lane] *= np.sqrt(np.float32(variance))
+    for lane in lanes:
+        step = bank[np.uint64(block.dynamics[lane])]
+        after = add_scaled(ZEROS, step.c, 1.0)
+        for j in range(len(step.A)):
+            after = add_scaled(after, step.A[j], block.state[j, lane])
+        for k in range(len(step.B)):
+            after = add_scaled(after, step.B[k], desk.command[k, lane])
+        for d in range(step.draws):
+            for k in range(len(step.B)):
+                after = add_scaled(after, step.directions[d, k], desk.normals[d, k, lane])
+        for i in range(len(step.A)):
+            desk.after[i, lane] = after[i]

@@ -1,0 +1,233 @@
+"""The loops that start and advance trials, for any task on any plant.
+
+Trials sit in blocks of LANES, stored by component, so that each loop over lanes becomes SIMD code.
+The arithmetic is never reordered, so a trial's result does not depend on its lane or its batch.
+
+Three things keep LLVM vectorising: lanes are unsigned (no check for negative indices), a function
+with a loop takes records rather than their fields (shapes stay constant), and all fields of a
+record are 8 bytes wide (overlaps can be ruled out). Run scripts/speed.py after any change.
+"""
+
+import math
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint64
+from numpy.typing import NDArray
+
+from motor_envs.physics.checks import Array, Vector
+from motor_envs.physics.plants import Plant
+from motor_envs.physics.records import Record, Records, record
+from motor_envs.simulator.compiler import compiled
+from motor_envs.simulator.lanes import LANES, Lane, get, put
+from motor_envs.simulator.noise import next_word, normal_pair, seeded, uniform
+from motor_envs.tasks.task import Task, Verdict
+
+COMMANDS = 2
+NO_FIELD = 0  # the place in every bank of the plant on its own
+BAD_ACTION = -1
+
+Flags = NDArray[np.bool_]
+
+
+class Results(NamedTuple):
+    """The latest news of each trial. The kernels write into these arrays."""
+
+    observation: NDArray[Any]
+    reward: Array
+    terminated: Flags
+    truncated: Flags
+    ended: Flags  # stays set until the trial is started again
+    success: Flags
+    field_off: Flags
+    cost: Array  # of the whole trial, on its last step
+
+
+class Kernels(NamedTuple):
+    start: Any
+    step: Any
+
+
+def empty_block(task: Task) -> Records:
+    """What LANES trials keep from one step to the next."""
+    return record(
+        state=np.zeros((task.plant.size, LANES)),
+        setup=np.zeros((len(task.setup), LANES)),
+        memory=np.zeros((task.memory_size, LANES)),
+        stream=np.zeros((4, LANES), np.uint64),
+        cost=np.zeros(LANES),
+        step=np.zeros(LANES, np.int64),
+        dynamics=np.zeros(LANES, np.int64),  # places in the bank
+        draws=np.zeros(LANES, np.int64),  # pairs of normals a step; 0 once the trial has ended
+    )
+
+
+def empty_desk(task: Task) -> Records:
+    """The room in which one block after another is worked on."""
+    size = task.plant.size
+    return record(
+        command=np.zeros((COMMANDS, LANES)),
+        normals=np.zeros((size, COMMANDS, LANES)),
+        after=np.zeros((size, LANES)),
+        reward=np.zeros(LANES),
+        cost=np.zeros(LANES),
+        flags=np.zeros((4, LANES), np.int64),
+        draws=0,  # the most that any lane needs
+    )
+
+
+@compiled
+def seed(blocks: Records, trials: NDArray[np.int64], seeds: NDArray[np.uint64]) -> None:
+    for i in range(len(trials)):
+        put(blocks[trials[i] // LANES].stream, trials[i] % LANES, seeded(seeds[i]))
+
+
+@cache
+def kernels(task: type[Task], plant: type[Plant]) -> Kernels:
+    begin, judge, observe, advance = task.begin, task.judge, task.observe, plant.advance
+
+    def start(
+        blocks: Records,
+        settings: Records,
+        bank: Records,
+        out: Results,
+        chosen: Flags,
+        setups: Records,
+    ) -> None:
+        """Begin a trial wherever `chosen`, from one setup for all or from one each."""
+        fixed = settings[0]
+        for i in range(len(chosen)):
+            if chosen[i]:
+                block, lane = blocks[i // LANES], uint64(i % LANES)
+                own = setups[i if len(setups) > 1 else 0]
+                put(block.setup, lane, own.setup)
+                setup = get(block.setup, lane)
+                word, stream = next_word(get(block.stream, lane))
+                state, memory = begin(fixed.rules, setup, uniform(word))
+                put(block.stream, lane, stream)
+                put(block.state, lane, state)
+                put(block.memory, lane, memory)
+                block.cost[lane], block.step[lane] = 0, 0
+                block.dynamics[lane], block.draws[lane] = own.dynamics, bank[own.dynamics].draws
+                seen = observe(fixed.rules, setup, memory, state, 0)
+                _show(fixed, out.observation, uint64(i), seen)
+                out.ended[i], out.field_off[i] = False, False
+
+    def step(
+        blocks: Records,
+        settings: Records,
+        bank: Records,
+        out: Results,
+        desks: Records,
+        actions: Array,
+    ) -> int:
+        """Advance every trial that has not ended. Returns how many end now, or BAD_ACTION."""
+        if not _finite(actions):
+            return BAD_ACTION
+        fixed, desk, endings = settings[0], desks[0], 0
+        for b in range(len(blocks)):
+            block, first = blocks[b], b * LANES
+            lanes = range(uint64(min(LANES, len(out.reward) - first)))
+            _take_commands(fixed, desk, actions[COMMANDS * first :], lanes)
+            _draw_normals(block, desk, lanes)
+            advance(bank, block, desk, lanes)
+            endings += judge_lanes(fixed, block, desk, bank[NO_FIELD].draws, lanes)
+            observe_lanes(fixed, block, out.observation[first:], lanes)
+            _publish(block, desk, out, first, lanes)
+        return endings
+
+    # Each loop over lanes has a function to itself: LLVM gives up on them in a larger one.
+    def judge_lanes(
+        fixed: Record, block: Record, desk: Record, bare_draws: int, lanes: range
+    ) -> int:
+        endings = 0
+        for lane in lanes:
+            setup, memory = get(block.setup, lane), get(block.memory, lane)
+            command, after = get(desk.command, lane), get(desk.after, lane)
+            verdict = judge(fixed.rules, setup, memory, command, after, block.step[lane] + 1)
+            endings += _settle(block, desk, lane, verdict, fixed.step_limit, bare_draws)
+        return endings
+
+    def observe_lanes(fixed: Record, block: Record, observations: Array, lanes: range) -> None:
+        for lane in lanes:
+            setup, memory = get(block.setup, lane), get(block.memory, lane)
+            seen = observe(fixed.rules, setup, memory, get(block.state, lane), block.step[lane])
+            _show(fixed, observations, lane, seen)
+
+    return Kernels(compiled(start), compiled(step))
+
+
+def _finite(values: Array) -> bool:
+    finite = True
+    for i in range(len(values)):
+        finite &= abs(values[i]) < math.inf
+    return finite
+
+
+def _take_commands(fixed: Record, desk: Record, actions: Array, lanes: range) -> None:
+    scale, most = fixed.action_scale, fixed.max_command
+    for lane in lanes:
+        for k in range(COMMANDS):
+            action = actions[uint64(COMMANDS) * lane + uint64(k)]
+            desk.command[k, lane] = min(max(action * scale, -most), most)
+
+
+def _draw_normals(block: Record, desk: Record, lanes: range) -> None:
+    """Each stream gives up only what its own trial needs, whatever its neighbours need."""
+    most = 0
+    for lane in lanes:
+        most = max(most, block.draws[lane])
+    desk.draws = most
+    for d in range(most):
+        for lane in lanes:
+            word, stream = next_word(get(block.stream, lane))
+            if d < block.draws[lane]:
+                put(block.stream, lane, stream)
+            desk.normals[d, 0, lane], desk.normals[d, 1, lane] = normal_pair(word)
+
+
+def _settle(
+    block: Record, desk: Record, lane: int, verdict: Verdict, step_limit: int, bare_draws: int
+) -> bool:
+    """Make the step count if the trial is running. Returns whether it has just ended."""
+    running = block.draws[lane] > 0
+    terminated = running & verdict.terminated
+    truncated = running & (verdict.truncated | (block.step[lane] + 1 >= step_limit))
+    ends = terminated | truncated
+    desk.reward[lane] = verdict.reward if running else 0.0
+    desk.cost[lane] = block.cost[lane] + verdict.cost if ends else 0.0
+    desk.flags[0, lane], desk.flags[1, lane] = terminated, truncated
+    desk.flags[2, lane] = verdict.success & running & (verdict.terminated | verdict.truncated)
+    desk.flags[3, lane] = verdict.field_off & running
+    if running:
+        put(block.state, lane, get(desk.after, lane))
+        put(block.memory, lane, verdict.memory)
+        block.step[lane] += 1
+        block.cost[lane] += verdict.cost
+        block.dynamics[lane] = NO_FIELD if verdict.field_off else block.dynamics[lane]
+        block.draws[lane] = 0 if ends else bare_draws if verdict.field_off else block.draws[lane]
+    return ends
+
+
+def _show(fixed: Record, observations: NDArray[Any], row: Lane, seen: Vector) -> None:
+    flat = observations.flat  # a row length known when compiling lets the stores vectorise
+    for j in range(len(seen)):
+        flat[row * uint64(len(seen)) + uint64(j)] = seen[j] * fixed.observation_factor[j]
+
+
+def _publish(block: Record, desk: Record, out: Results, first: int, lanes: range) -> None:
+    _copy(desk.reward, out.reward[first:], lanes)
+    _copy(desk.cost, out.cost[first:], lanes)
+    _copy(desk.flags[0], out.terminated[first:], lanes)
+    _copy(desk.flags[1], out.truncated[first:], lanes)
+    _copy(desk.flags[2], out.success[first:], lanes)
+    _copy(desk.flags[3], out.field_off[first:], lanes)
+    ended = out.ended[first:]
+    for lane in lanes:
+        ended[lane] = block.draws[lane] == 0
+
+
+def _copy(source: NDArray[Any], target: NDArray[Any], lanes: range) -> None:
+    for lane in lanes:
+        target[lane] = source[lane]

@@ -1,0 +1,82 @@
+"""What a reset asks of each trial of a batch: its seed, and its variant of the task."""
+
+import pickle
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from motor_envs.physics import checks
+from motor_envs.physics.fields import Field
+from motor_envs.tasks.task import Task
+
+_SEQUENCE = (list, tuple, range, np.ndarray)
+
+
+class Seeds(NamedTuple):
+    """The trials whose streams restart, and from what. Seeds count modulo 2⁶⁴."""
+
+    trials: NDArray[np.int64]
+    values: NDArray[np.uint64]
+
+    @classmethod
+    def parse(cls, seed: int | Sequence[int | None] | None, size: int) -> Self:
+        """From nothing, from one seed that counts up, or from a seed or None for each trial."""
+        if seed is None:
+            return cls(np.empty(0, np.int64), np.empty(0, np.uint64))
+        if _depth(seed) == 0:
+            return cls(np.arange(size), np.arange(size, dtype=np.uint64) + _word(seed))
+        given = {i: _word(s) for i, s in enumerate(_each("seed", seed, size)) if s is not None}
+        return cls(np.array(list(given), np.int64), np.array(list(given.values()), np.uint64))
+
+
+class Variants(NamedTuple):
+    """The distinct tasks of a reset, and which of them each trial runs (one entry: all trials)."""
+
+    tasks: Sequence[Task]
+    which: NDArray[np.int64]
+
+    @classmethod
+    def parse(cls, task: Task, options: Mapping[str, Any] | None, size: int) -> Self:
+        """From options that each hold one value, or one for each trial."""
+        options = task.check_options(options)
+        varying = {
+            name: _each(name, value, size)
+            for name, value in options.items()
+            if _depth(value) > _depth(getattr(task, name))
+        }
+        if not varying:
+            return cls([task.with_options(options)], np.zeros(1, np.int64))
+        first_seen: dict[Any, int] = {}
+        keys = zip(*map(_keys, varying.values()), strict=True)
+        alike = [first_seen.setdefault(key, trial) for trial, key in enumerate(keys)]
+        examples, which = np.unique(alike, return_inverse=True)
+        own = [{name: values[i] for name, values in varying.items()} for i in examples]
+        return cls([task.with_options({**options, **changes}) for changes in own], which)
+
+
+def _word(seed: Any) -> np.uint64:
+    return np.uint64(checks.whole("seed", seed, 0) % 2**64)
+
+
+def _depth(value: Any) -> int:
+    if isinstance(value, np.ndarray):
+        value = value[:1].tolist() if value.ndim else value.item()
+    return 1 + (_depth(value[0]) if value else 0) if isinstance(value, _SEQUENCE) else 0
+
+
+def _each(name: str, values: Any, size: int) -> Sequence[Any]:
+    if len(values) != size:
+        raise ValueError(
+            f"{name} needs one value, or one for each of {size} envs, not {len(values)}"
+        )
+    return values.tolist() if isinstance(values, np.ndarray) else values
+
+
+def _keys(values: Sequence[Any]) -> Sequence[Any]:
+    """Something hashable for each value, the same only for equal values."""
+    if all(issubclass(kind, str | Real | Field) for kind in set(map(type, values))):
+        return values
+    return list(map(pickle.dumps, values))

@@ -1,0 +1,144 @@
+"""A batch of trials of one task."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from motor_envs.physics import checks
+from motor_envs.physics.checks import Array
+from motor_envs.physics.fields import NULL, Field
+from motor_envs.physics.plants import Plant
+from motor_envs.physics.records import Records, aligned, record
+from motor_envs.simulator import kernels
+from motor_envs.simulator.kernels import BAD_ACTION, COMMANDS, Flags, Results
+from motor_envs.simulator.lanes import LANES
+from motor_envs.simulator.requests import Seeds, Variants
+from motor_envs.tasks.task import MAX_STEPS, Task
+
+MAX_TRIALS = 2**22
+SPARE_FIELDS = 256  # a larger bank is cleared of the fields that no trial uses
+
+
+@lru_cache(maxsize=1024)
+def _sampler(plant: Plant, field: Field, dt: float) -> Records:
+    return plant.sampler(field, dt)
+
+
+class Simulator:
+    """Runs `size` trials side by side, each on its own stream of noise.
+
+    A trial that has ended stays as it is, and earns nothing, until it is started again. The arrays
+    of `results` are overwritten by each call.
+    """
+
+    def __init__(self, task: Task, size: int, step_limit: int = MAX_STEPS) -> None:
+        self.task = task
+        self.size = size = checks.whole("the number of envs", size, 1, MAX_TRIALS)
+        typical = np.array(task.typical_observation)
+        self.observation_scale = typical if task.normalize else np.ones_like(typical)
+        self.action_scale = task.max_command if task.normalize else 1.0
+        self.results = Results(
+            observation=np.zeros((size, len(typical)), np.float32 if task.normalize else float),
+            reward=np.zeros(size),
+            terminated=np.zeros(size, bool),
+            truncated=np.zeros(size, bool),
+            ended=np.ones(size, bool),
+            success=np.zeros(size, bool),
+            field_off=np.zeros(size, bool),
+            cost=np.zeros(size),
+        )
+        self._blocks = np.zeros(-(-size // LANES), kernels.empty_block(task).dtype)
+        self._desk = kernels.empty_desk(task)
+        self._settings = record(
+            rules=task.rules[0],
+            observation_factor=1 / self.observation_scale,
+            action_scale=self.action_scale,
+            max_command=task.max_command,
+            step_limit=step_limit,
+        )
+        self._actions = np.zeros((size, COMMANDS))
+        # The bank holds the discretised dynamics of each field in use. The first two stay.
+        self._fields = list(dict.fromkeys([NULL, task.force_field]))
+        self._permanent = len(self._fields)
+        self._bank = aligned(*(_sampler(task.plant, f, task.dt) for f in self._fields))
+        self._usual = self._prepare([task])
+        self._link()
+
+    def reset(self, chosen: Flags, seeds: Seeds, variants: Variants) -> None:
+        """Begin trials of the given variants where `chosen`, with new streams where seeded."""
+        setups = self._prepare(variants.tasks)[variants.which]
+        reseeded = chosen[seeds.trials]
+        kernels.seed(self._blocks, seeds.trials[reseeded], seeds.values[reseeded])
+        self._start(self._blocks, self._settings, self._bank, self.results, chosen, setups)
+
+    def restart(self, chosen: Flags) -> None:
+        """Begin trials of the batch's own task where `chosen`."""
+        self._start(self._blocks, self._settings, self._bank, self.results, chosen, self._usual)
+
+    def step(self, actions: ArrayLike, shape: tuple[int, ...]) -> int:
+        """Advance all running trials by actions of that shape. Returns how many have just ended."""
+        try:
+            actions = np.asarray(actions)
+            if actions.shape != shape:
+                raise ValueError(f"its shape is {actions.shape}")
+            np.copyto(self._actions, actions)
+        except (TypeError, ValueError) as error:
+            message = f"the action must be real numbers of shape {shape}, but {error}"
+            raise ValueError(message) from None
+        endings = self._step(
+            self._blocks, self._settings, self._bank, self.results, self._desk, self._flat_actions
+        )
+        if endings == BAD_ACTION:
+            raise ValueError("the action holds NaN or infinity")
+        return endings
+
+    @property
+    def state(self) -> Array:
+        """The true state of each trial, in SI units."""
+        by_trial = self._blocks["state"].swapaxes(1, 2).copy()
+        return by_trial.reshape(-1, self.task.plant.size)[: self.size]
+
+    def _prepare(self, variants: Sequence[Task]) -> Records:
+        """A setup for each variant of the task, with its field added to the bank."""
+        if len(self._fields) > SPARE_FIELDS:
+            self._forget_unused_fields()
+        known = set(self._fields)
+        new = [f for f in dict.fromkeys(v.force_field for v in variants) if f not in known]
+        if new:
+            samplers = [_sampler(self.task.plant, field, self.task.dt) for field in new]
+            self._bank = aligned(self._bank, *samplers)
+            self._fields += new
+        place = {field: i for i, field in enumerate(self._fields)}
+        layout = [("dynamics", np.int64), ("setup", float, (len(self.task.setup),))]
+        return np.array([(place[v.force_field], v.setup) for v in variants], layout)
+
+    def _forget_unused_fields(self) -> None:
+        places = self._blocks["dynamics"]
+        used = np.union1d(places, np.arange(self._permanent))
+        places[...] = np.searchsorted(used, places)
+        self._bank = aligned(self._bank[used])
+        self._fields = [self._fields[i] for i in used]
+
+    def _link(self) -> None:
+        """Take the kernels' entry points, as Numba's dispatch would cost more than a small step."""
+        start, step = kernels.kernels(type(self.task), type(self.task.plant))
+        self._blocks, self._desk, self._bank = map(aligned, (self._blocks, self._desk, self._bank))
+        self._flat_actions = self._actions.reshape(-1)
+        shared = (self._blocks, self._settings, self._bank, self.results)
+        self._step = _entry_point(step, *shared, self._desk, self._flat_actions)
+        self._start = _entry_point(start, *shared, self.results.ended, self._usual)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_step", "_start")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._link()
+
+
+def _entry_point(kernel: Any, *arguments: Any) -> Any:
+    return kernel.compile(tuple(numba.typeof(argument) for argument in arguments))

@@ -1,0 +1,194 @@
+"""Reach to a target through a force field: Pang, Cui & Jiang 2022, §3.1."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from motor_envs.physics import checks, fields, sde
+from motor_envs.physics.checks import Array, Matrix, Vector
+from motor_envs.physics.plants import Arm
+from motor_envs.physics.records import Record, Records, record
+from motor_envs.tasks.task import Task, Verdict
+
+PAPER_Q = (
+    (2000.0, -40.0, 0.0, 0.0, 0.0, 0.0),
+    (-40.0, 1000.0, 0.0, 0.0, 0.0, 0.0),
+    (0.0, 0.0, 20.0, -1.0, 0.0, 0.0),
+    (0.0, 0.0, -1.0, 20.0, 0.0, 0.0),
+    (0.0, 0.0, 0.0, 0.0, 0.01, 0.0),
+    (0.0, 0.0, 0.0, 0.0, 0.0, 0.01),
+)
+PAPER_R = ((0.01, 0.0), (0.0, 0.01))
+
+# Penalties, as multiples of the cost of standing still for a whole trial.
+WORKSPACE_PENALTY = 1.6
+SAFETY_PENALTY = 0.16
+# The closing share of a trial that a successful hand spends inside the target.
+HOLD_SHARE = 0.3
+# With no workspace, a trial still ends this many metres out, before its numbers overflow.
+RUNAWAY = 1e24
+
+
+class ReachModel(NamedTuple):
+    """A reach as a linear-quadratic problem, without clipping, safety zone or workspace."""
+
+    continuous: sde.LinearSDE
+    transition: sde.Transition
+    Q: Array
+    R: Array
+    start: Array
+    dt: float
+    steps: int
+
+
+@dataclass(frozen=True)
+class Reach(Task):
+    """The keywords of ArmReach; docs/arm-reach.md explains each."""
+
+    name = "ArmReach"
+    memory_size = 3
+    trial_options = ("field", "direction", "distance")
+    switches_field = True
+
+    field: str | fields.Field = "NF"
+    dt: float = 0.01
+    duration: float = 1.0
+    distance: float = 0.25
+    direction: float = 90.0
+    mass: float = 1.3
+    viscosity: float = 10.0
+    tau: float = 0.05
+    noise: Vector = (0.075, 0.025)
+    chi: float = 0.7
+    beta: float = 300.0
+    Q: Matrix = PAPER_Q
+    R: Matrix = PAPER_R
+    max_command: float = 100.0
+    safety_zone: float | None = 0.025
+    workspace: float | None = 0.3
+    target_radius: float = 0.0125
+    normalize: bool = True
+
+    def __post_init__(self) -> None:
+        sizes = ["dt", "duration", "distance", "mass", "tau", "max_command", "target_radius"]
+        sizes += [name for name in ("safety_zone", "workspace") if getattr(self, name) is not None]
+        checked: dict[str, Any] = {name: checks.positive(name, vars(self)[name]) for name in sizes}
+        checks.settle(
+            self,
+            **checked,
+            field=fields.parse(self.field),
+            direction=checks.number("direction", self.direction),
+            viscosity=checks.number("viscosity", self.viscosity),
+            noise=checks.array("noise", self.noise, (2,), least=0),
+            chi=checks.number("chi", self.chi),
+            beta=checks.number("beta", self.beta),
+            Q=checks.weights("Q", self.Q, 6),
+            R=checks.weights("R", self.R, 2),
+            normalize=checks.flag("normalize", self.normalize),
+        )
+        self.check_timing()
+        if self.workspace is not None and max(map(abs, self.start)) / 2 >= self.workspace:
+            raise ValueError(
+                f"a distance of {self.distance:g} m starts outside the workspace, which reaches "
+                f"{self.workspace:g} m from the path's midpoint: widen workspace or set it to None"
+            )
+
+    @property
+    def start(self) -> Vector:
+        return tuple(0.0 - self.distance * part for part in fields.heading(self.direction))
+
+    @property
+    def zone(self) -> float | None:
+        """The half-width of this trial's safety zone, which only the DF has."""
+        return self.safety_zone if self.field == "DF" else None
+
+    @cached_property
+    def force_field(self) -> fields.Field:
+        if isinstance(self.field, fields.Field):
+            return self.field
+        return fields.named(self.field, self.direction, self.chi, self.beta)
+
+    @property
+    def plant(self) -> Arm:
+        return Arm(self.mass, self.viscosity, self.tau, self.noise)
+
+    @property
+    def typical_observation(self) -> Vector:
+        return (0.25, 0.25, 1.0, 1.0, 20.0, 20.0)
+
+    @property
+    def rules(self) -> Records:
+        return record(
+            Q=self.Q,
+            R=self.R,
+            dt=self.dt,
+            duration=self.duration,
+            steps=self.steps,
+            hold_from=self.steps_until((1 - HOLD_SHARE) * self.duration),
+            workspace=self.workspace or RUNAWAY,
+            target_radius=self.target_radius,
+        )
+
+    @property
+    def setup(self) -> Vector:
+        x, y = self.start
+        (xx, xy, *_), (_, yy, *_), *_ = self.Q
+        # The zone is kept as an area, to compare with the cross product of hand and start.
+        zone = np.inf if self.zone is None else self.zone * self.distance
+        return x, y, zone, xx * x**2 + 2 * xy * x * y + yy * y**2
+
+    @property
+    def published(self) -> dict[str, Any]:
+        return {"Q": np.array(self.Q), "R": np.array(self.R)}
+
+    def model(self) -> ReachModel:
+        continuous = self.plant.sde(self.force_field)
+        transition = sde.discretise(continuous, self.dt)
+        start = np.array([*self.start, 0, 0, 0, 0])
+        Q, R = np.array(self.Q), np.array(self.R)
+        return ReachModel(continuous, transition, Q, R, start, self.dt, self.steps)
+
+    @staticmethod
+    def begin(rules: Record, setup: Vector, chance: float) -> tuple[Vector, Vector]:
+        start_x, start_y, _, start_cost = setup
+        return (start_x, start_y, 0.0, 0.0, 0.0, 0.0), (start_cost, 0.0, 0.0)
+
+    @staticmethod
+    def judge(
+        rules: Record, setup: Vector, memory: Vector, command: Vector, state: Vector, step: int
+    ) -> Verdict:
+        start_x, start_y, zone, start_cost = setup
+        last_state_cost, had_left_zone, had_left_target = memory
+        x, y = state[0], state[1]
+        left_zone = 1.0 if abs(x * start_y - y * start_x) > zone else had_left_zone
+        astray = (step >= rules.hold_from) & (x**2 + y**2 > rules.target_radius**2)
+        left_target = 1.0 if astray else had_left_target
+        outside = max(abs(x - start_x / 2), abs(y - start_y / 2)) > rules.workspace
+
+        # Eq. 2 over one step, with the trapezoid rule for the state.
+        state_cost = quadratic(rules.Q, state)
+        cost = rules.dt * ((last_state_cost + state_cost) / 2 + quadratic(rules.R, command))
+        penalty = SAFETY_PENALTY * (left_zone - had_left_zone) + WORKSPACE_PENALTY * outside
+        cost += penalty * start_cost * rules.duration
+        return Verdict(
+            reward=-cost,
+            cost=cost,
+            terminated=outside,
+            truncated=(step >= rules.steps) & (not outside),
+            success=(left_zone + left_target == 0) & (not outside),
+            field_off=left_zone > 0,
+            memory=(state_cost, left_zone, left_target),
+        )
+
+
+def quadratic(weights: Array, x: Vector) -> float:
+    """xᵀ weights x, in loops that the compiler unrolls."""
+    total = 0.0
+    for i in range(len(x)):
+        row = 0.0
+        for j in range(len(x)):
+            row += weights[i, j] * x[j]
+        total += row * x[i]
+    return total

@@ -1,0 +1,130 @@
+"""What the simulator and the interfaces ask of a task."""
+
+import dataclasses
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+from motor_envs.physics import checks, fields
+from motor_envs.physics.checks import Vector
+from motor_envs.physics.plants import Plant
+from motor_envs.physics.records import Record, Records
+
+MAX_STEPS = 1_000_000
+
+
+class Verdict(NamedTuple):
+    """A task's judgement of one step."""
+
+    reward: float
+    cost: float  # what scores count: minus the reward, unless that is shaped
+    terminated: bool
+    truncated: bool
+    success: bool  # read when the trial ends
+    field_off: bool  # True takes the field away from the next step on
+    memory: Vector
+
+
+class Task(ABC):
+    """A frozen dataclass of an env's keywords, and three functions that the simulator compiles.
+
+    The functions are pure, and handle one trial in tuples of floats. `rules` holds the task's
+    constants, `setup` the trial's, and `memory` whatever they carry from step to step. A trial's
+    options may alter only `setup` and `force_field`.
+    """
+
+    name: ClassVar[str]
+    memory_size: ClassVar[int]
+    trial_options: ClassVar[tuple[str, ...]] = ()  # the keywords that `reset` may change
+    switches_field: ClassVar[bool] = False  # whether `info` reports `field_off`
+
+    dt: float
+    duration: float
+    max_command: float
+    normalize: bool
+
+    @classmethod
+    def keyword_names(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        checks.known("keyword", keywords, cls.keyword_names(), TypeError)
+        return cls(**keywords)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.keyword_names()}
+
+    def check_options(self, options: Mapping[str, Any] | None) -> Mapping[str, Any]:
+        if options is not None and not isinstance(options, Mapping):
+            raise TypeError(f"options must be a dict, not {options!r}")
+        checks.known("reset option", options or (), self.trial_options)
+        return options or {}
+
+    def with_options(self, options: Mapping[str, Any] | None) -> Self:
+        """This task as one trial's options change it."""
+        changes = self.check_options(options)
+        return dataclasses.replace(self, **changes) if changes else self  # type: ignore[type-var]
+
+    def steps_until(self, time: float) -> int:
+        """The first step that ends at or after `time`, whatever the rounding of `time / dt`."""
+        return math.ceil(round(time / self.dt, 6))
+
+    @property
+    def steps(self) -> int:
+        return self.steps_until(self.duration)
+
+    def check_timing(self) -> None:
+        if self.dt > self.duration:
+            raise ValueError(f"dt ({self.dt:g} s) is longer than duration ({self.duration:g} s)")
+        if self.steps > MAX_STEPS:
+            raise ValueError(f"duration / dt is {self.steps:,} steps; the limit is {MAX_STEPS:,}")
+
+    @property
+    def force_field(self) -> fields.Field:
+        return fields.NULL
+
+    @property
+    @abstractmethod
+    def plant(self) -> Plant: ...
+
+    @property
+    @abstractmethod
+    def typical_observation(self) -> Vector:
+        """The size of each observed quantity, which `normalize` divides it by."""
+
+    @property
+    @abstractmethod
+    def rules(self) -> Records: ...
+
+    @property
+    @abstractmethod
+    def setup(self) -> Vector: ...
+
+    @property
+    def published(self) -> dict[str, Any]:
+        """What the env tells any agent besides its spaces and units, such as cost weights."""
+        return {}
+
+    def model(self) -> Any:
+        """The task as plain data, for planners."""
+        raise TypeError(f"{self.name} offers planners no model")
+
+    @staticmethod
+    @abstractmethod
+    def begin(rules: Record, setup: Vector, chance: float) -> tuple[Vector, Vector]:
+        """The first state and memory. `chance` is uniform in [0, 1)."""
+
+    @staticmethod
+    @abstractmethod
+    def judge(
+        rules: Record, setup: Vector, memory: Vector, command: Vector, state: Vector, step: int
+    ) -> Verdict:
+        """Judge step number `step` (from 1), in which `command` led to `state`."""
+
+    @staticmethod
+    def observe(rules: Record, setup: Vector, memory: Vector, state: Vector, step: int) -> Vector:
+        """The observation after `step` steps, in SI units."""
+        return state
