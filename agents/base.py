@@ -1,0 +1,165 @@
+"""What the agents share: stable-baselines3's habits, SI units inside, and saving."""
+
+from abc import ABC, abstractmethod
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import ArrayLike, NDArray
+
+from agents import storage
+
+Array = NDArray[np.float64]
+
+
+def attribute(env: gym.Env, name: str, default: Any = None) -> Any:
+    """What the env or one of its wrappers publishes under `name`."""
+    return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else default
+
+
+def model_of(env: gym.Env) -> Any:
+    """The env's model. Only planners call this."""
+    if not env.has_wrapper_attr("model"):
+        raise TypeError(f"a planner needs an env with a model() method, and {env} has none")
+    return env.get_wrapper_attr("model")()
+
+
+def count(name: str, value: int, most: int = 1_000_000) -> int:
+    """`value`, checked to be a whole number from 0 to `most`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not 0 <= value <= most:
+        raise ValueError(f"{name} must be from 0 to {most:,}, not {value:,}")
+    return int(value)
+
+
+class Agent(ABC):
+    """A policy in SI units, with the interface of a stable-baselines3 model.
+
+    A subclass gives `command` and `learn`, and names in `stored` the attributes that a save
+    holds: arrays, or values that JSON can write.
+    """
+
+    stored: ClassVar[tuple[str, ...]]
+
+    def __init__(self, env: gym.Env, seed: int | None = None) -> None:
+        if not isinstance(env, gym.Env):
+            raise TypeError(f"{type(self).__name__} needs one env from gym.make, not {env!r}")
+        self.rng = np.random.default_rng(seed)
+        self.num_timesteps = 0
+        self._attach(env)
+
+    @abstractmethod
+    def command(self, observed: Array, step: NDArray[np.int64]) -> Array:
+        """The commands for a batch of observations, each `step` steps into its trial; all SI."""
+
+    @abstractmethod
+    def learn(self, *args: Any, **kwargs: Any) -> Self:
+        """Improve the policy, from where the last call stopped."""
+
+    def predict(
+        self,
+        observation: ArrayLike,
+        state: tuple[NDArray[np.int64]] | None = None,
+        episode_start: ArrayLike | None = None,
+        deterministic: bool = True,
+    ) -> tuple[NDArray[Any], tuple[NDArray[np.int64]]]:
+        """The action for one observation or a batch, without exploration.
+
+        The returned state counts steps. Pass it back in, so that a policy that changes over a
+        trial knows the time.
+        """
+        observation = np.asarray(observation)
+        size = len(self.observation_scale)
+        if observation.ndim not in (1, 2) or observation.shape[-1] != size:
+            raise ValueError(
+                f"expected observations of shape ({size},) or (n, {size}), not {observation.shape}"
+            )
+        if not np.isfinite(observation).all():
+            raise ValueError("the observation holds NaN or infinity")
+        observed = self.to_si(np.atleast_2d(observation))
+        step = np.zeros(len(observed), np.int64) if state is None else state[0]
+        if episode_start is not None:
+            step = np.where(episode_start, 0, step)
+        action = self.to_action(self.command(observed, step))
+        return (action if observation.ndim == 2 else action[0]), (step + 1,)
+
+    def to_si(self, observation: NDArray[Any]) -> Array:
+        return observation * self.observation_scale
+
+    def to_action(self, command: Array) -> NDArray[Any]:
+        """The env's action for a command in SI, clipped to the action space."""
+        space = self.action_space
+        action = np.minimum(np.maximum(command / self.action_scale, space.low), space.high)
+        return action.astype(space.dtype, copy=False)
+
+    @property
+    def env(self) -> gym.Env:
+        if self._env is None:
+            raise ValueError("this agent was loaded without an env: use load(path, env=env)")
+        return self._env
+
+    def check_env(self, env: gym.Env) -> None:
+        """Refuse an env of another task or time step than the agent was made for."""
+        made_for, given = self._task, _describe(env)
+        if made_for != given:
+            raise ValueError(f"this {type(self).__name__} is for {made_for}, not for {given}")
+
+    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
+        """Write all that `predict` and further learning need to the file `path`."""
+        values = {name: getattr(self, name) for name in (*_ALWAYS_STORED, *self.stored)}
+        values["rng"] = self.rng.bit_generator.state
+        values["action_bounds"] = np.array([self.action_space.low, self.action_space.high])
+        storage.write(path, type(self).__name__, values, overwrite)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], env: gym.Env | None = None) -> Self:
+        """A saved agent. Given an env, it acts in that env's units and can go on learning."""
+        names = (*_ALWAYS_STORED, *cls.stored)
+        values = storage.read(path, cls.__name__, (*names, "rng", "action_bounds"))
+        agent = cls.__new__(cls)
+        vars(agent).update({name: values[name] for name in names})
+        agent.rng = np.random.default_rng()
+        agent.rng.bit_generator.state = values["rng"]
+        low, high = values["action_bounds"]
+        agent.action_space = Box(low, high, dtype=low.dtype)
+        agent._env = None
+        if env is not None:
+            agent.check_env(env)
+            agent._attach(env)
+        return agent
+
+    def _attach(self, env: gym.Env) -> None:
+        """Take the env's units. An env that publishes none is taken to be in SI already."""
+        observations, actions = env.observation_space, env.action_space
+        if not (
+            isinstance(observations, Box)
+            and isinstance(actions, Box)
+            and len(observations.shape) == len(actions.shape) == 1
+        ):
+            raise TypeError(
+                f"{type(self).__name__} needs flat Box spaces, not {observations} and {actions}"
+            )
+        self._env: gym.Env | None = env
+        self._task = _describe(env)
+        self.action_space = actions
+        self.observation_scale: Array = attribute(
+            env, "observation_scale", np.ones(observations.shape)
+        )
+        max_command = attribute(env, "max_command")
+        self.action_scale: Array = (
+            np.ones(actions.shape)
+            if max_command is None
+            else max_command / actions.high.astype(float)
+        )
+
+
+_ALWAYS_STORED = ("_task", "observation_scale", "action_scale", "num_timesteps")
+
+
+def _describe(env: gym.Env) -> str:
+    shapes = f"spaces of shape {env.observation_space.shape} and {env.action_space.shape}"
+    name, dt = attribute(env, "task_name", shapes), attribute(env, "dt")
+    return name if dt is None else f"{name} at dt = {dt:g}"

@@ -1,0 +1,56 @@
+"""The file that an agent is saved in: a NumPy .npz of arrays and one JSON header, no pickle."""
+
+import json
+import zipfile
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+FORMAT = "motor-envs agent"
+VERSION = 1
+
+
+def write(path: str | PathLike[str], kind: str, values: dict[str, Any], overwrite: bool) -> None:
+    """Save an agent of class `kind`. The file appears whole or not at all."""
+    path = Path(path)
+    if path.exists() and not overwrite:
+        raise FileExistsError(f"{path} exists: choose another path, or pass overwrite=True")
+    arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
+    plain = {name: value for name, value in values.items() if name not in arrays}
+    header = {"format": FORMAT, "version": VERSION, "agent": kind, "values": plain}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, "agent.npz")
+        text = json.dumps(header, default=np.generic.item)
+        np.savez(draft, allow_pickle=False, header=text, **arrays)
+        draft.replace(path)
+
+
+def read(path: str | PathLike[str], kind: str, names: Iterable[str]) -> dict[str, Any]:
+    """The values `names` of a saved agent of class `kind`."""
+    saved_kind, values = read_any(path)
+    if saved_kind != kind:
+        raise ValueError(f"{path} holds an agent of class {saved_kind}, not {kind}")
+    if missing := [name for name in names if name not in values]:
+        raise ValueError(f"{path} is damaged: it lacks {', '.join(missing)}")
+    return values
+
+
+def read_any(path: str | PathLike[str]) -> tuple[str, dict[str, Any]]:
+    """The class name and values of a saved agent."""
+    with Path(path).open("rb") as file:
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(file))
+            header = json.loads(arrays.pop("header").item())
+            if header["format"] != FORMAT:
+                raise ValueError(header["format"])
+            version, kind, plain = header["version"], header["agent"], header["values"]
+        except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError) as error:
+            raise ValueError(f"{path} is not a saved agent, or is cut short") from error
+    if version != VERSION:
+        raise ValueError(f"{path} has format version {version}: upgrade motor-envs to open it")
+    return kind, plain | arrays

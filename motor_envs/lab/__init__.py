@@ -1,0 +1,1 @@
+"""Studies that put agents and envs together, and the command line."""
