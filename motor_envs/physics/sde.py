@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import expm
+from threadpoolctl import ThreadpoolController
 
 from motor_envs.physics.checks import Array
 from motor_envs.physics.records import Record, Records, record
@@ -46,6 +47,8 @@ class Transition(NamedTuple):
     floor: float
 
 
+# On a busy machine, BLAS threads make these small exponentials a hundred times slower.
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def discretise(sde: LinearSDE, dt: float) -> Transition:
     """The exact moments of one step under a held command."""
     n, m = sde.B.shape

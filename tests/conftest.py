@@ -1,0 +1,20 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import motor_envs
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=motor_envs.env_ids())
+def env_id(request):
+    """Every registered task in turn."""
+    return request.param
