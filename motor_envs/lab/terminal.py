@@ -1,0 +1,39 @@
+"""Progress bars and tables for the command line."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskID,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+from rich.table import Table
+
+
+def progress() -> Progress:
+    """Bars on standard error, so that results can be piped."""
+    label = TextColumn("{task.description}", markup=False)
+    columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    return Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
+
+
+def move(bars: Progress, bar: TaskID, completed: float) -> None:
+    bars.update(bar, completed=completed)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> None:
+    """The first `names` columns align left, and the figures after them right."""
+    table = Table(box=box.SIMPLE_HEAD)
+    for i, title in enumerate(header):
+        table.add_column(title, justify="left" if i < names else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 160
+    console.print(table)
