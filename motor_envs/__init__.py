@@ -11,3 +11,5 @@ __all__ = ["Field", "env_ids", "register"]
 register("ArmReach-NF-v0", "motor_envs.tasks.reach:Reach", field="NF")
 register("ArmReach-VF-v0", "motor_envs.tasks.reach:Reach", field="VF")
 register("ArmReach-DF-v0", "motor_envs.tasks.reach:Reach", field="DF")
+register("TargetJump-v0", "motor_envs.tasks.jump:Jump")
+register("TargetJumpDense-v0", "motor_envs.tasks.jump:DenseJump")

@@ -63,3 +63,19 @@ class Arm(LinearPlant):
         # C₁u = (c1, c2) u_x and C₂u = (c2, c1) u_y.
         g = np.array([B @ self.noise, B @ self.noise[::-1]])
         return sde.LinearSDE(A, B, c, g, signal=1.0, floor=0.0)
+
+
+@dataclass(frozen=True)
+class Pointer(LinearPlant):
+    """A unit mass whose acceleration is the command: Simpkins et al. §II-C, x = [p, v]."""
+
+    size = 4
+
+    signal: float = 0.0335
+    floor: float = 0.0224
+
+    def sde(self, field: Field) -> sde.LinearSDE:
+        one, zero = np.eye(2), np.zeros((2, 2))
+        A = np.block([[zero, one], [np.array(field.stiffness), np.array(field.viscosity)]])
+        B = np.vstack([zero, one])
+        return sde.LinearSDE(A, B, B @ field.bias, B.T, self.signal, self.floor)
