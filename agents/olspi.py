@@ -16,10 +16,11 @@ from agents.lookahead import FOLDS, Lookahead, moments, variance
 from agents.quadratic import form
 from agents.regulator import matrix, step_cost
 
-# Exploration's share of the cost. Noise that scales with the command leaves a quiet probe as
-# informative as a loud one, but a probe has to stand out from additive noise.
+# Exploration's share of the cost, for each weighting of the rows. Noise proportional to the command
+# leaves a quiet probe as informative as a loud one, but a probe must stand out from additive noise.
 SHARES = (0.05, 0.5)
 PATIENCE = 12  # trials after which a first gain that is still in doubt is improved anyway
+SETBACKS = 3  # trials in a row cut short, after which a learnt gain is pulled back
 FAILURES = 5  # trials in a row that condemn a first gain
 MARGINAL = 1 - 1e-6  # a growth factor that rounding cannot tell from 1
 
@@ -37,7 +38,7 @@ class OLSPI(Agent):
 
     stored = (
         *("gain", "initial_gain", "estimator", "trials", "_cost", "_moments", "_visited", "_rows"),
-        *("_horizon", "_failures", "_typical", "_share", "_curvature", "_smoothness"),
+        *("_horizon", "_failures", "_setbacks", "_typical", "_share", "_curvature", "_smoothness"),
     )
 
     def __init__(
@@ -68,7 +69,7 @@ class OLSPI(Agent):
         self.trials = 0
         self._moments = moments(np.empty((0, n + m)), np.empty((0, n)), np.empty((len(SHARES), 0)))
         self._visited = np.zeros((n, n))  # Σ xxᵀ
-        self._rows = self._horizon = self._failures = 0
+        self._rows = self._horizon = self._failures = self._setbacks = 0
         self._typical = 1.0  # a step's cost, as a geometric mean over trials
         self._share = SHARES[0]
         self._curvature = np.diag(self._cost)[n:]  # the cost of a unit error in each command
@@ -83,23 +84,23 @@ class OLSPI(Agent):
             unproven = np.array_equal(self.gain, self.initial_gain)
             # Exploration can hide whether a weak gain gets anywhere, so try it once without.
             quiet = unproven and self.trials == FAILURES and self._share == SHARES[0]
-            progressed = self._practise(quiet)
+            moved = self._practise(quiet)
             lookahead = Lookahead(self._moments, self._cost, len(self._visited))
             self._share = SHARES[lookahead.weighting]
             growth = lookahead.growth(self.gain)
-            if unproven and not self._vouch(growth, stuck=quiet and not progressed):
+            if unproven and not self._vouch(growth, stuck=quiet and not moved):
                 if self.trials >= PATIENCE and self._informed:
-                    # Optimism: over a short enough horizon, any gain has a finite value.
-                    self._improve(lookahead, discount=0.95 / max(growth.max(), 1))
-            elif growth.max() < 1:
-                self._smoothness = float(min(growth[0] ** 2, 0.95))  # probe at the loop's pace
-                self._improve(lookahead)
-            else:  # new data cast doubt on an earlier step
+                    self._improve(lookahead, growth)
+            elif self._setbacks >= SETBACKS and not unproven:
+                # Trials that are cut short bring too few data to correct the step that cut them.
+                self.gain = (self.gain + self.initial_gain) / 2
+            elif not self._improve(lookahead, growth) and growth.max() >= 1:
+                # New data cast doubt on an earlier step, and offer no way forward.
                 self.gain = (self.gain + self.initial_gain) / 2
         return self
 
     def _practise(self, quiet: bool) -> bool:
-        """Run one trial and add its steps to the data. False if it ends about as far out."""
+        """Run one trial and add its steps to the data. False if it ran its course to no avail."""
         # A seeded reset restarts an env's schedule of trials, so seed only an env's first.
         first = not self.trials or self.env.unwrapped._np_random is None
         seed = int(self.rng.integers(2**63)) if first else None
@@ -110,7 +111,8 @@ class OLSPI(Agent):
         size = np.sqrt(self._share * self._typical / len(self.gain) / self._curvature)
         space = self.action_space
         size = np.minimum(size, self.action_scale * (space.high / 8 - space.low / 8))
-        size /= 2 ** min(self._failures, FAILURES)  # in case exploring is what ends the trials
+        # Exploring may be what cuts trials short.
+        size /= 2 ** min(max(self._setbacks, self._failures), SETBACKS)
         trial = explore(self, start, self.gain, 0 * size if quiet else size, self._smoothness)
 
         self.trials += 1
@@ -118,8 +120,11 @@ class OLSPI(Agent):
         self._horizon = max(self._horizon, trial.steps)
         closing = self._state_cost(trial.end)
         self._failures = self._failures + 1 if trial.failed and closing > opening else 0
+        cut = self._failures or len(trial.z) < trial.steps
+        starved = cut and len(trial.z) < self._rows / self.trials / 2
+        self._setbacks = self._setbacks + 1 if starved else 0
         self._remember(trial, size)
-        return not 0 < 0.9 * opening < closing
+        return trial.failed or not 0 < 0.9 * opening < closing
 
     def _remember(self, trial: Trial, size: Array) -> None:
         n = len(self._visited)
@@ -154,7 +159,7 @@ class OLSPI(Agent):
         # No sample proves a growth of exactly 1, so settle for: it does not halve in a trial.
         slow = 0.5 ** (1 / max(self._horizon, 100))
         stuck = stuck and self._share == SHARES[0]  # additive noise would hold any state up
-        stalled = stuck or estimate > max(slow + 4 * error, MARGINAL)
+        stalled = stuck or estimate - 4 * error > slow
         if self._failures >= FAILURES:
             evidence = f"{self._failures} trials in a row ended early, further out than they began"
         elif self._informed and stalled and self.trials > 1:
@@ -168,8 +173,11 @@ class OLSPI(Agent):
             "Pass an initial_gain K for which u = -Kx does"
         )
 
-    def _improve(self, lookahead: Lookahead, discount: float = 1.0) -> None:
-        """Move towards the greedy gain, as far as the data can be trusted."""
+    def _improve(self, lookahead: Lookahead, growth: Array) -> bool:
+        """Move towards the greedy gain as far as the data can be trusted, if that is stable."""
+        self._smoothness = float(min(growth[0] ** 2, 0.95))  # probe at the loop's own pace
+        # Optimism: over a short enough horizon, even a doubtful gain has a finite value.
+        discount = 1.0 if growth.max() < 1 else 0.95 / growth.max()
         change, curvature = lookahead.improve(self.gain, discount)
         self._curvature = np.diag(curvature)
         # The change and its standard error, both as costs over the states seen.
@@ -180,7 +188,8 @@ class OLSPI(Agent):
             gain = self.gain + trust / shrink * change[0]
             if lookahead.growth(gain).max() < 1:
                 self.gain = gain
-                return
+                return True
+        return False
 
     def _state_cost(self, x: Array) -> float:
         return float(form(self._cost[: len(x), : len(x)], x))

@@ -78,6 +78,13 @@ def test_other_reaches(keywords):
     assert evaluate(OLSPI(env, seed=0).learn(30), env).regret < 0.03
 
 
+def test_a_gain_that_keeps_leaving_the_safety_zone_is_pulled_back():
+    env = arm("DF")
+    agent = OLSPI(env, seed=0)
+    agent.gain[0, 1] = 600  # the forward error now throws the hand sideways
+    assert evaluate(agent.learn(30), env).regret < 0.03
+
+
 def test_the_first_gain_ignores_the_plant():
     for env in arm("NF"), arm("VF", mass=1.0), arm("DF"):
         assert np.array_equal(OLSPI(env).gain, per_axis(1000, 80, 1))
