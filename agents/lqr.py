@@ -1,4 +1,4 @@
-"""The optimal policy of a linear system with control-dependent noise, from its model."""
+"""The best linear policy for a system with control-dependent noise, from its model."""
 
 from typing import Self
 
@@ -6,35 +6,50 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from agents import moments
+from agents import lqr_jump, moments
 from agents.base import Agent, Array, model_of
 
 
 class LQR(Agent):
-    """The finite-horizon optimum u = -gains[step] x + offsets[step], and its `expected_cost`."""
+    """The finite-horizon policy u = offsets[step] - gains[step] x.
 
-    stored = ("gains", "offsets", "expected_cost")
+    On ArmReach it is the optimum, and `expected_cost` is exact. On TargetJump it is a baseline,
+    which heads for the jump's mean if it may `anticipate`.
+    """
 
-    def __init__(self, env: gym.Env, seed: int | None = None) -> None:
+    planner = True
+    stored = ("anticipate", "gains", "offsets", "expected_cost", "_tick")
+
+    def __init__(self, env: gym.Env, seed: int | None = None, anticipate: bool = True) -> None:
         super().__init__(env, seed)
+        if not isinstance(anticipate, bool):
+            raise TypeError(f"anticipate must be True or False, not {anticipate!r}")
+        self.anticipate = anticipate
         self.gains: Array | None = None
         self.offsets: Array | None = None
         self.expected_cost: float | None = None
+        self._tick: float | None = None  # dt, where the observation shows the time
 
     def learn(self, trials: int = 0) -> Self:
         """Solve the env's model, once. A planner takes no trials."""
         if self.gains is None:
-            affine, self.expected_cost = moments.backward_pass(model_of(self.env))
+            model = model_of(self.env)
+            if hasattr(model, "jumps"):
+                affine, self._tick = lqr_jump.solve(model, self.anticipate), model.dt
+            else:
+                affine, self.expected_cost = moments.backward_pass(model)
             self.gains, self.offsets = affine[..., :-1], -affine[..., -1]
         return self
 
     @property
     def gain(self) -> Array:
-        """The gain at the first step, which for a long trial is the stationary one."""
+        """The gain at the first step, which for a long reach is the stationary one."""
         return self._solution()[0][0]
 
     def command(self, observed: Array, step: NDArray[np.int64]) -> Array:
         gains, offsets = self._solution()
+        if self._tick is not None:
+            step = np.rint(observed[:, lqr_jump.TIME] / self._tick).astype(np.int64)
         # A caller that never passes `episode_start` counts on through trials of full length.
         step = step % len(gains)
         if (step == step[0]).all():
