@@ -86,6 +86,10 @@ class Agent(ABC):
         action = self.to_action(self.command(observed, step))
         return (action if observation.ndim == 2 else action[0]), (step + 1,)
 
+    def reseed(self, seed: int | None) -> None:
+        """Explore differently from here on, as another copy of a saved agent should."""
+        self.rng = np.random.default_rng(seed)
+
     def to_si(self, observation: NDArray[Any]) -> Array:
         return observation * self.observation_scale
 

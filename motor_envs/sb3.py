@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from motor_envs.extras import needs
 from motor_envs.interfaces.face import Face
+from motor_envs.interfaces.registration import find_id
 from motor_envs.simulator.kernels import COMMANDS, Flags
 from motor_envs.simulator.requests import Variants
 from motor_envs.tasks.task import Task
@@ -21,10 +22,7 @@ with needs("sb3"):
 
 def make_vec_env(id: str, n_envs: int = 1, seed: int | None = None, **keywords: Any) -> VecEnv:
     """`n_envs` of the env `id` in one compiled batch, with the env's keywords."""
-    spec = gym.spec(id.removeprefix("motor_envs:"))
-    if "task" not in spec.kwargs:
-        raise ValueError(f"{id} is not a motor-envs task: use stable-baselines3's make_vec_env")
-    env = MotorVecEnv(n_envs, **(spec.kwargs | keywords))
+    env = MotorVecEnv(n_envs, **(gym.spec(find_id(id)).kwargs | keywords))
     if seed is not None:
         env.seed(seed)
     return env

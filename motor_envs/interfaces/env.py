@@ -20,18 +20,20 @@ class MotorEnv(Face, gym.Env):
     def __init__(self, task: type[Task] | str, **keywords: Any) -> None:
         super().__init__(task, keywords, size=1)
         self.observation_space, self.action_space = self._spaces()
+        self.trial_task = self.task  # as the options of the current trial have changed it
         self._running = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[Any], dict[str, Any]]:
-        if seed is None and not options and self._started:
+        trial_task = self.task.with_options(options)
+        if seed is None and trial_task is self.task and self._started:
             self.simulator.restart(self._everyone())
         else:
             seed = None if seed is None else checks.whole("seed", seed, 0)
-            variants = Variants([self.task.with_options(options)], np.zeros(1, np.int64))
-            self._reset(self._everyone(), seed, variants)
+            self._reset(self._everyone(), seed, Variants([trial_task], np.zeros(1, np.int64)))
             super().reset(seed=seed)
+        self.trial_task = trial_task
         self._running = True
         info = {"field_off": False} if self.task.switches_field else {}
         return self.simulator.results.observation[0].copy(), info

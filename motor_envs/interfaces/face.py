@@ -1,6 +1,5 @@
 """What the single env and the vector env have in common."""
 
-import pkgutil
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
+from motor_envs.interfaces.registration import task_class
 from motor_envs.physics import checks
 from motor_envs.simulator.kernels import COMMANDS, Flags
 from motor_envs.simulator.requests import Seeds, Variants
@@ -28,8 +28,7 @@ class Face:
         size: int,
         max_episode_steps: int | None = None,
     ) -> None:
-        kind: type[Task] = pkgutil.resolve_name(task) if isinstance(task, str) else task
-        self.task = kind.from_keywords(keywords)
+        self.task = task_class(task).from_keywords(keywords)
         limit = MAX_STEPS if max_episode_steps in (None, -1) else max_episode_steps
         limit = min(checks.whole("max_episode_steps", limit, 1), MAX_STEPS)
         self.simulator = Simulator(self.task, size, limit)

@@ -1,8 +1,16 @@
 """Give a task an id that `gym.make` and `gym.make_vec` know."""
 
-from typing import Any
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
+
+from motor_envs.physics import checks
+
+if TYPE_CHECKING:  # tasks need Numba, which is slow to import
+    from motor_envs.tasks.task import Task
 
 ENTRY_POINT = "motor_envs.interfaces.env:MotorEnv"
 
@@ -26,3 +34,22 @@ def register(id: str, task: type | str, **defaults: Any) -> None:
 def env_ids() -> list[str]:
     """The ids of all registered tasks, users' own included."""
     return [id for id, spec in gym.registry.items() if spec.entry_point == ENTRY_POINT]
+
+
+def find_id(name: str) -> str:
+    """The id that `name` means, in any letter case, with or without its module and version."""
+    module, _, name = str(name).rpartition(":")
+    if module:
+        importlib.import_module(module)
+    latest = {id.rpartition("-v")[0].lower(): id for id in sorted(env_ids())}
+    return checks.spelt("env", latest.get(name.lower(), name), env_ids())
+
+
+def task_class(task: type["Task"] | str) -> type["Task"]:
+    return pkgutil.resolve_name(task) if isinstance(task, str) else task
+
+
+def task_for(id: str, keywords: Mapping[str, Any]) -> "Task":
+    """The task that `gym.make(id, **keywords)` would run."""
+    defaults = dict(gym.spec(find_id(id)).kwargs)
+    return task_class(defaults.pop("task")).from_keywords({**defaults, **keywords})

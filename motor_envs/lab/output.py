@@ -30,10 +30,12 @@ def claim(folder: str | PathLike[str], names: Iterable[str], overwrite: bool = F
 
 
 @contextmanager
-def drafting(folder: Path) -> Iterator[Path]:
+def drafting(folder: Path, overwrite: bool) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` only once all of them are written."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".draft-") as scratch:
         yield Path(scratch)
-        for draft in sorted(Path(scratch).iterdir()):
+        drafts = sorted(Path(scratch).iterdir())
+        claim(folder, [draft.name for draft in drafts], overwrite)
+        for draft in drafts:
             draft.replace(folder / draft.name)

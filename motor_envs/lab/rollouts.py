@@ -59,18 +59,23 @@ def outcomes(policy: Policy, task: Task, trials: int, seed: int) -> Outcomes:
 
 def outcomes_through(policy: Policy, env: gym.Env, trials: int, seed: int) -> Outcomes:
     """The same, one trial after another, for a policy that needs the env's wrappers."""
-    ends = []
-    for trial in range(checks.whole("trials", trials, 1, MAX_TRIALS)):
-        observation, info = env.reset(seed=seed + trial)
-        memory, starts, ended = None, np.ones(1, bool), False
-        while not ended:
-            action, memory = policy.predict(observation, memory, starts, deterministic=True)
-            observation, _, terminated, truncated, info = env.step(action)
-            starts, ended = np.zeros(1, bool), terminated or truncated
-        if "cost" not in info:
-            raise ValueError("a wrapper ended the trial before the task did, so it has no cost")
-        ends.append((info["cost"], info["is_success"]))
-    return Outcomes(*map(np.array, zip(*ends, strict=True)))
+    count = checks.whole("trials", trials, 1, MAX_TRIALS)
+    infos = [play(policy, env, seed + trial) for trial in range(count)]
+    if not all("cost" in info for info in infos):
+        raise ValueError("a wrapper ended the trial before the task did, so it has no cost")
+    return Outcomes(*(np.array([info[key] for info in infos]) for key in ("cost", "is_success")))
+
+
+def play(policy: Policy, env: gym.Env, seed: int | None = None) -> dict[str, Any]:
+    """Run one trial on any env, and return its last info."""
+    observation, _ = env.reset(seed=seed)
+    memory, starts = None, np.ones(1, bool)
+    while True:
+        action, memory = policy.predict(observation, memory, starts, deterministic=True)
+        observation, _, terminated, truncated, info = env.step(action)
+        if terminated or truncated:
+            return info
+        starts = np.zeros(1, bool)
 
 
 def paths(policy: Policy, task: Task, trials: int, seed: int) -> Array:

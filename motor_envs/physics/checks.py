@@ -57,6 +57,15 @@ def array(name: str, value: Any, shape: tuple[int, ...], least: float = -LARGEST
     return tuple(number(f"each entry of {name}", entry, least) for entry in entries)
 
 
+def depth(value: Any) -> int:
+    """How many sequences deep the first entry of `value` lies."""
+    if isinstance(value, np.ndarray):
+        value = value[:1].tolist() if value.ndim else value.item()
+    if not isinstance(value, list | tuple | range):
+        return 0
+    return 1 + depth(value[0]) if value else 1
+
+
 class _Weights(tuple[Vector, ...]):
     """Marks a matrix as checked, so that a task's variants need not check it again."""
 
@@ -82,6 +91,14 @@ def known(kind: str, names: Iterable[Any], valid: Iterable[str], error: type = V
             nearest = difflib.get_close_matches(str(name).lower(), spelling, n=1)
             hint = f"did you mean {spelling[nearest[0]]!r}? " if nearest else ""
             raise error(f"unknown {kind} {name!r}: {hint}(valid: {', '.join(spelling.values())})")
+
+
+def spelt(kind: str, name: Any, valid: Iterable[str]) -> str:
+    """The valid name that `name` is, in whatever letter case."""
+    spelling = {name.lower(): name for name in valid}
+    match = spelling.get(str(name).lower(), name)
+    known(kind, [match], spelling.values())
+    return match
 
 
 def settle(frozen: object, **values: Any) -> None:

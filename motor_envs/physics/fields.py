@@ -53,13 +53,11 @@ def parse(field: Any) -> str | Field:
     if isinstance(field, Field):
         return field
     if isinstance(field, Mapping):
-        checks.known("part of a field", field, ("stiffness", "viscosity", "bias"))
-        return Field(**field)
+        parts = ("stiffness", "viscosity", "bias")
+        return Field(**{checks.spelt("part of a field", k, parts): v for k, v in field.items()})
     if not isinstance(field, str):
         raise TypeError(f"field must be a name, a motor_envs.Field or a dict, not {field!r}")
-    name = {name.lower(): name for name in NAMES}.get(field.lower(), field)
-    checks.known("field", [name], NAMES)
-    return name
+    return checks.spelt("field", field, NAMES)
 
 
 def heading(direction: float) -> tuple[float, float]:

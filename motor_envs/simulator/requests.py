@@ -12,8 +12,6 @@ from motor_envs.physics import checks
 from motor_envs.physics.fields import Field
 from motor_envs.tasks.task import Task
 
-_SEQUENCE = (list, tuple, range, np.ndarray)
-
 
 class Seeds(NamedTuple):
     """The trials whose streams restart, and from what. Seeds count modulo 2⁶⁴."""
@@ -26,7 +24,7 @@ class Seeds(NamedTuple):
         """From nothing, from one seed that counts up, or from a seed or None for each trial."""
         if seed is None:
             return cls(np.empty(0, np.int64), np.empty(0, np.uint64))
-        if _depth(seed) == 0:
+        if checks.depth(seed) == 0:
             return cls(np.arange(size), np.arange(size, dtype=np.uint64) + _word(seed))
         given = {i: _word(s) for i, s in enumerate(_each("seed", seed, size)) if s is not None}
         return cls(np.array(list(given), np.int64), np.array(list(given.values()), np.uint64))
@@ -45,7 +43,7 @@ class Variants(NamedTuple):
         varying = {
             name: _each(name, value, size)
             for name, value in options.items()
-            if _depth(value) > _depth(getattr(task, name))
+            if task.is_several(name, value)
         }
         if not varying:
             return cls([task.with_options(options)], np.zeros(1, np.int64))
@@ -59,12 +57,6 @@ class Variants(NamedTuple):
 
 def _word(seed: Any) -> np.uint64:
     return np.uint64(checks.whole("seed", seed, 0) % 2**64)
-
-
-def _depth(value: Any) -> int:
-    if isinstance(value, np.ndarray):
-        value = value[:1].tolist() if value.ndim else value.item()
-    return 1 + (_depth(value[0]) if value else 0) if isinstance(value, _SEQUENCE) else 0
 
 
 def _each(name: str, values: Any, size: int) -> Sequence[Any]:

@@ -102,6 +102,12 @@ class Simulator:
         by_trial = self._blocks["state"].swapaxes(1, 2).copy()
         return by_trial.reshape(-1, self.task.plant.size)[: self.size]
 
+    def state_of(self, trial: int) -> Array:
+        return self._blocks["state"][trial // LANES, :, trial % LANES].copy()
+
+    def memory_of(self, trial: int) -> Array:
+        return self._blocks["memory"][trial // LANES, :, trial % LANES].copy()
+
     def _prepare(self, variants: Sequence[Task]) -> Records:
         """A setup for each variant of the task, with its field added to the bank."""
         if len(self._fields) > SPARE_FIELDS:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from motor_envs.physics import checks, sde
 from motor_envs.physics.checks import Array, Vector
@@ -107,6 +108,9 @@ class Jump(Task):
     def setup(self) -> Vector:
         left, _, right = self.jump_probs
         return left, right, self.jump_size, self.seen_step
+
+    def target(self, memory: Array, steps: NDArray[np.int64]) -> Array:
+        return np.where(steps[:, None] >= self.steps_until(self.jump_time), [memory[0], 0], 0.0)
 
     def model(self) -> JumpModel:
         return JumpModel(

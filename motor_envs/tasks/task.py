@@ -6,8 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from motor_envs.physics import checks, fields
-from motor_envs.physics.checks import Vector
+from motor_envs.physics.checks import Array, Vector
 from motor_envs.physics.plants import Plant
 from motor_envs.physics.records import Record, Records
 
@@ -63,9 +66,13 @@ class Task(ABC):
         checks.known("reset option", options or (), self.trial_options)
         return options or {}
 
+    def is_several(self, option: str, value: Any) -> bool:
+        """Whether `value` is a list of values for the option, rather than one."""
+        return checks.depth(value) > checks.depth(getattr(self, option))
+
     def with_options(self, options: Mapping[str, Any] | None) -> Self:
         """This task as one trial's options change it."""
-        changes = self.check_options(options)
+        changes = None if options is None else self.check_options(options)
         return dataclasses.replace(self, **changes) if changes else self  # type: ignore[type-var]
 
     def steps_until(self, time: float) -> int:
@@ -107,6 +114,10 @@ class Task(ABC):
     def published(self) -> dict[str, Any]:
         """What the env tells any agent besides its spaces and units, such as cost weights."""
         return {}
+
+    def target(self, memory: Array, steps: NDArray[np.int64]) -> Array:
+        """Where the target truly is after each of `steps`, in a trial with this memory."""
+        return np.zeros((len(steps), 2))
 
     def model(self) -> Any:
         """The task as plain data, for planners."""

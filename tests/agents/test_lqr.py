@@ -7,7 +7,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from agents import moments
 from agents.lqr import LQR
 from motor_envs.lab.evaluation import evaluate
-from motor_envs.lab.rollouts import outcomes
+from motor_envs.lab.rollouts import outcomes, paths
 from motor_envs.sb3 import make_vec_env
 
 
@@ -70,3 +70,32 @@ def test_misuse_is_named():
         LQR(gym.make("ArmReach-NF-v0")).predict(np.zeros(6))
     with pytest.raises(TypeError, match="model"):
         LQR(gym.make("Pendulum-v1")).learn()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "reacting_cost"),
+    [
+        ({"jump_probs": (0, 0.5, 0.5)}, 19.6),
+        ({}, 23.2),
+        ({"jump_probs": (0.1, 0.1, 0.8), "jump_time": 0}, 15.7),
+    ],
+)
+def test_reacting_to_a_jump_is_enough_to_hit(keywords, reacting_cost):
+    env = gym.make("TargetJump-v0", **keywords)
+    cost, hit = outcomes(LQR(env, anticipate=False).learn(), env.task, 10_000, seed=0)
+    assert hit.mean() > 0.99
+    assert cost.mean() == pytest.approx(reacting_cost, rel=0.03)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_anticipation_heads_for_the_mean_jump_and_pays(side):
+    env = gym.make("TargetJump-v0", jump_probs=(0, 0.5, 0.5)[::side])
+    agents = [LQR(env, anticipate=anticipate).learn() for anticipate in (False, True)]
+    reacting, anticipating = (paths(agent, env.task, 500, 0)[..., 0] for agent in agents)
+    assert abs(reacting[9].mean()) < 0.001
+    # The path of least effort to 5 cm is a cubic, and the jump is seen after 9 steps.
+    share = 9 / (len(anticipating) - 1)
+    cubic = 0.05 * share**2 * (3 - 2 * share)
+    assert cubic < side * anticipating[9].mean() < 0.05  # noise makes it pay to be early
+    costs = [outcomes(agent, env.task, 2000, 0).cost.mean() for agent in agents]
+    assert costs[1] < costs[0] - 1
