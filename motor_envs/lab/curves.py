@@ -1,11 +1,12 @@
-"""Train an agent, scoring it along the way."""
+"""Score an agent as it learns."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import time
+from typing import NamedTuple
 
 import gymnasium as gym
 
 from motor_envs.lab.evaluation import Score, evaluate
+from motor_envs.lab.rollouts import Policy
 
 # A new point is scored once the steps have grown by this factor, which suits a logarithmic axis.
 SPACING = 1.2
@@ -17,20 +18,17 @@ class Point(NamedTuple):
 
 
 class Curve:
-    """Call it with an agent as that learns. Scoring uses other trials, and disturbs nothing."""
+    """Scoring uses trials of its own, and does not disturb the learner."""
 
-    def __init__(self, env: gym.Env, trials: int, seed: int, show: Callable[[int], Any]) -> None:
+    def __init__(self, env: gym.Env, trials: int, seed: int) -> None:
         self.points: list[Point] = []
-        self._score = lambda agent: evaluate(agent, env, trials, seed)
-        self._show = show
+        self.seconds = 0.0  # spent on scoring
+        self._exam = (env, trials, seed)
 
-    def __call__(self, agent: Any) -> None:
-        self._show(agent.num_timesteps)
-        if not self.points or agent.num_timesteps >= SPACING * self.points[-1].steps:
-            self.finish(agent)
-
-    def finish(self, agent: Any) -> None:
-        """Score the agent as it is now."""
-        if self.points and self.points[-1].steps == agent.num_timesteps:
-            self.points.pop()
-        self.points.append(Point(agent.num_timesteps, self._score(agent)))
+    def note(self, policy: Policy, steps: int, last: bool = False) -> None:
+        """Score the policy after `steps`, if that is the end or far enough from the last point."""
+        before = self.points[-1].steps if self.points else 0
+        if steps > before and (last or steps >= SPACING * before):
+            began = time.perf_counter()
+            self.points.append(Point(steps, evaluate(policy, *self._exam)))
+            self.seconds += time.perf_counter() - began

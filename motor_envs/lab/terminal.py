@@ -7,7 +7,6 @@ from rich.console import Console
 from rich.progress import (
     BarColumn,
     Progress,
-    TaskID,
     TaskProgressColumn,
     TextColumn,
     TimeElapsedColumn,
@@ -20,10 +19,6 @@ def progress() -> Progress:
     label = TextColumn("{task.description}", markup=False)
     columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     return Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
-
-
-def move(bars: Progress, bar: TaskID, completed: float) -> None:
-    bars.update(bar, completed=completed)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> None:

@@ -1,0 +1,113 @@
+"""One run of the benchmark: train an agent with every step counted, and score it."""
+
+import math
+import pickle
+import threading
+import time
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+
+from motor_envs.interfaces.env import MotorEnv
+from motor_envs.interfaces.registration import task_for
+from motor_envs.lab.curves import SPACING, Curve
+from motor_envs.lab.evaluation import evaluate
+from motor_envs.lab.seeds import base_seed
+
+DEFAULT_TRIALS = 100  # the budget, in full trials, of an agent that names none
+CURVE_TRIALS = 512
+GOOD_ENOUGH = 0.05
+
+# SB3 draws from global generators, so two runs in a worker's threads would disturb each other.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Run:
+    env: str
+    noise: float  # as a multiple of the paper's
+    agent: str
+    seed: int  # its number among the seeds
+    base: int  # the benchmark's seed
+    steps: int | None  # the budget; None leaves it to the agent
+    share: float  # of that budget
+    trials: int  # for the final score
+    code: str  # a digest of the agent's source and of library versions
+    maker: bytes = field(repr=False, compare=False)  # pickled
+
+    @property
+    def label(self) -> dict[str, Any]:
+        return {"env": self.env, "agent": self.agent, "seed": self.seed, "noise": self.noise}
+
+
+class Metered(MotorEnv):
+    """Counts steps and notes a look at the model, so that nothing rests on an agent's word."""
+
+    steps = 0
+    model_read = False
+
+    def step(self, action: Any) -> Any:
+        self.steps += 1
+        return super().step(action)
+
+    def model(self) -> Any:
+        self.model_read = True
+        return super().model()
+
+
+def perform(run: Run) -> dict[str, Any]:
+    """The run's row of results, with its learning curve."""
+    with _ONE_AT_A_TIME:
+        keywords: dict[str, Any] = {}
+        if run.noise != 1:
+            keywords["noise"] = [run.noise * c for c in task_for(run.env, {}).keywords["noise"]]
+        exam = gym.make(run.env, **keywords)
+        assert exam.spec is not None
+        env = Metered(**exam.spec.kwargs)
+        env.spec = exam.spec
+        seed = base_seed(run.base, "run", run.seed)
+        env.reset(seed=base_seed(seed, "training"))  # in case the agent seeds nothing
+
+        maker = pickle.loads(run.maker)
+        curve = Curve(exam, min(CURVE_TRIALS, run.trials), run.base)
+        began = time.perf_counter()
+        agent = maker(env, seed)
+        steps = _train(agent, env, run, keywords, curve)
+        seconds = time.perf_counter() - began - curve.seconds
+        score = evaluate(agent, exam, run.trials, run.base)
+
+    points = [(p.steps, p.score.regret) for p in curve.points if p.steps < steps]
+    points.append((steps, score.regret))
+    return run.label | {
+        "steps": steps,
+        **score._asdict(),
+        "seconds": seconds,
+        "steps_to_5_percent": next((n for n, regret in points if regret <= GOOD_ENOUGH), None),
+        "knows_model": env.model_read,
+        "curve": points,
+    }
+
+
+def _train(agent: Any, env: Metered, run: Run, keywords: dict[str, Any], curve: Curve) -> int:
+    """Spend the budget, and return the steps taken."""
+    usual = getattr(agent, "default_steps", DEFAULT_TRIALS * env.task.steps)
+    budget = math.ceil(run.share * (run.steps or usual))
+
+    def taken() -> int:
+        return max(env.steps, getattr(agent, "num_timesteps", 0))
+
+    if hasattr(agent, "make_batch"):
+        from motor_envs.sb3 import make_vec_env
+
+        agent.make_batch = partial(make_vec_env, run.env, **keywords)
+        agent.learn(steps=budget, on_progress=lambda _: curve.note(agent, taken()))
+        return taken()
+    while hasattr(agent, "learn") and (before := taken()) < budget:
+        wanted = min(before * (SPACING - 1), budget - before)
+        agent.learn(trials=max(1, math.ceil(wanted / env.task.steps)))
+        if taken() == before:  # a planner
+            break
+        curve.note(agent, taken())
+    return taken()

@@ -1,0 +1,160 @@
+"""The `motor-envs` command. Each command imports what it needs, so that `--help` is quick."""
+
+import os
+import sys
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from motor_envs.lab.output import unused_folder
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+Out = Annotated[
+    Path | None, typer.Option(help="Folder for the results.", show_default="a new one in results/")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace results already in --out.")]
+Quick = Annotated[bool, typer.Option("--quick", help="Take fewer samples, for a first look.")]
+ExperimentName = Annotated[str, typer.Argument(help="A TOML file, or a name from `list`.")]
+AgentName = Annotated[
+    str | None,
+    typer.Option(
+        help="A name from `list`, a saved agent, or module:Class.", show_default="olspi or fas"
+    ),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A setting of the agent; may be repeated."),
+]
+Seed = Annotated[int, typer.Option(min=0, help="One seed gives one result.")]
+
+
+@app.callback()
+def motor_envs() -> None:
+    """Human reaching under control-dependent noise: envs, agents and experiments."""
+
+
+@app.command()
+def demo(
+    out: Out = None, seed: Seed = 0, quick: Quick = False, overwrite: Overwrite = False
+) -> None:
+    """Train O-LSPI and PPO on ArmReach-VF, and compare them with the optimum."""
+    from motor_envs.lab.demo import demo
+
+    demo(out or unused_folder("demo"), seed, quick, overwrite)
+
+
+@app.command("list")
+def list_() -> None:
+    """Show the envs, the agents and the built-in experiments."""
+    from motor_envs import env_ids
+    from motor_envs.lab import catalog, terminal
+    from motor_envs.lab.experiments.files import BUILT_IN, load
+
+    terminal.print_table(["env"], [[id] for id in env_ids()])
+    agents = [(name, entry.only or "any", entry.about) for name, entry in catalog.AGENTS.items()]
+    terminal.print_table(["agent", "task", ""], agents, names=3)
+    terminal.print_table(["experiment", ""], [(n, load(n).title) for n in BUILT_IN], names=2)
+
+
+@app.command()
+def run(
+    experiment: ExperimentName,
+    agent: AgentName = None,
+    settings: Settings = None,
+    subjects: Annotated[int | None, typer.Option(help="Instead of the file's number.")] = None,
+    seed: Seed = 0,
+    out: Out = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run an agent through an experiment, and write tables and a report."""
+    from motor_envs.lab import output, terminal
+    from motor_envs.lab.experiments import load, results
+    from motor_envs.lab.experiments.run import run
+
+    design = load(experiment).with_subjects(subjects)
+    folder = output.claim(out or unused_folder(Path(experiment).stem), results.FILES, overwrite)
+    with terminal.progress() as progress:
+        bar = progress.add_task("Subjects", total=design.subjects)
+        done = run(design, agent, seed, None, lambda: progress.advance(bar), **_parsed(settings))
+    done.write(folder, overwrite)
+    print(f"Wrote {', '.join(results.FILES)} to {folder}")
+
+
+@app.command()
+def benchmark(
+    envs: Annotated[str | None, typer.Option(help="Comma-separated.", show_default="all")] = None,
+    agents: Annotated[
+        str | None,
+        typer.Option(help="Comma-separated names or module:Class.", show_default="the main ones"),
+    ] = None,
+    seeds: Annotated[int, typer.Option(help="How many runs of each.")] = 5,
+    noise: Annotated[str, typer.Option(help="Multiples of ArmReach's noise, as 0,1,2.")] = "1",
+    steps: Annotated[
+        int | None, typer.Option(help="One budget for all.", show_default="each agent's own")
+    ] = None,
+    jobs: Annotated[int | None, typer.Option(help="Processes.", show_default="all cores")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="Address of a Dask scheduler.")] = None,
+    seed: Seed = 0,
+    out: Out = None,
+    quick: Quick = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Measure each agent's regret and the samples that it takes. Repeat the command to resume."""
+    from motor_envs.lab import terminal
+    from motor_envs.lab.benchmark import benchmark, summary
+
+    with terminal.progress() as progress:
+        bar = progress.add_task("Runs", total=None)
+        done = benchmark(
+            None if envs is None else _listed(envs),
+            None if agents is None else _listed(agents),
+            seeds,
+            out,
+            noise=[float(factor) for factor in _listed(noise)],
+            steps=steps,
+            seed=seed,
+            quick=quick,
+            jobs=jobs,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            on_progress=lambda runs, total: progress.update(bar, completed=runs, total=total),
+        )
+    shown = summary.readable(done.summary, intervals=False)
+    terminal.print_table(list(shown), shown.to_numpy(), names=2)
+    print(f"Wrote results.csv and report.html to {done.folder}")
+    if len(done.failures):
+        lines = (
+            f"  {f.agent} on {f.env}, seed {f.seed}: {f.error}" for f in done.failures.itertuples()
+        )
+        sys.exit("\n".join(["These runs failed:", *lines]))
+
+
+def _listed(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _parsed(settings: list[str] | None) -> dict[str, Any]:
+    """NAME=VALUE pairs. A value is read as in TOML, or else is a word."""
+    parsed = {}
+    for setting in settings or ():
+        name, equals, value = map(str.strip, setting.partition("="))
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, not {setting!r}")
+        try:
+            parsed[name] = tomllib.loads(f"value = {value.lower()}")["value"]
+        except tomllib.TOMLDecodeError:
+            parsed[name] = value
+    return parsed
+
+
+def main() -> None:
+    """Run a command. A user's mistake gets one line; MOTOR_ENVS_DEBUG=1 gives the traceback."""
+    try:
+        app()
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        if os.environ.get("MOTOR_ENVS_DEBUG"):
+            raise
+        sys.exit(f"Error: {error or type(error).__name__}")
