@@ -1,0 +1,122 @@
+"""From an algorithm's name and settings to a stable-baselines3 model, and to and from its file."""
+
+import copy
+import inspect
+import json
+import math
+import tomllib
+import zipfile
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import stable_baselines3
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv
+
+from agents.base import Agent
+from agents.sb3_envs import Units
+
+ALGORITHMS: dict[str, Any] = {
+    name: kind
+    for name, kind in vars(stable_baselines3).items()
+    if isinstance(kind, type) and issubclass(kind, BaseAlgorithm) and name != "DQN"
+}
+HEADER = "agent.json"  # stable-baselines3 passes over this member of its zip
+VERSION = 1
+
+
+def algorithm_name(name: str) -> str:
+    spelt = str(name).upper()
+    if spelt not in ALGORITHMS:
+        why = "takes only discrete actions" if spelt == "DQN" else "is not in stable-baselines3"
+        raise ValueError(f"the algorithm {name!r} {why}: use one of {', '.join(ALGORITHMS)}")
+    return spelt
+
+
+def tuned(algorithm: str, task_name: str | None) -> dict[str, Any]:
+    """The shipped settings. What they leave out takes stable-baselines3's default."""
+    text = Path(__file__).with_name("sb3.toml").read_text(encoding="utf-8")
+    task = tomllib.loads(text).get(str(task_name), {})
+    shared = {key: value for key, value in task.items() if key not in ALGORITHMS}
+    on_policy = issubclass(ALGORITHMS[algorithm], OnPolicyAlgorithm)
+    defaults = {"default_steps": 300_000 if on_policy else 50_000, "n_envs": 1}
+    return defaults | shared | task.get(algorithm, {})
+
+
+def positive(name: str, value: Any, most: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not (0 < float(value) <= most and math.isfinite(value)):
+        limit = "finite" if most == math.inf else f"at most {most:g}"
+        raise ValueError(f"{name} must be above 0 and {limit}, not {value}")
+    return float(value)
+
+
+def take_units(agent: Agent, settings: dict[str, Any]) -> Units:
+    """Remove from `settings` those that scale what the networks see and do."""
+    space = agent.action_space
+    if not space.is_bounded():
+        raise ValueError(f"stable-baselines3 needs bounded actions, not {space}")
+    low, high = space.low * agent.action_scale, space.high * agent.action_scale
+    typical = np.array(settings.pop("typical_observation", agent.observation_scale), float)
+    if typical.shape != agent.observation_scale.shape or not (typical > 0).all():
+        size = len(agent.observation_scale)
+        raise ValueError(f"typical_observation must be {size} positive numbers, not {typical}")
+    share = positive("command_share", settings.pop("command_share", 1), most=1)
+    reward = positive("typical_reward", settings.pop("typical_reward", 1))
+    return Units(typical, (high + low) / 2, share * (high - low) / 2, reward)
+
+
+def build(algorithm: str, env: VecEnv, n_envs: int, settings: dict[str, Any]) -> Any:
+    """A model on the single `env`, whose updates take as many samples as on `n_envs`."""
+    kind, keywords = ALGORITHMS[algorithm], {"policy": "MlpPolicy", "device": "cpu"} | settings
+    defaults = inspect.signature(kind).parameters
+    if issubclass(kind, OnPolicyAlgorithm):
+        keywords["n_steps"] = n_envs * keywords.get("n_steps", defaults["n_steps"].default)
+    decay_to = positive("decay_to", keywords.pop("decay_to", 1), most=1)
+    rate = keywords.get("learning_rate", defaults["learning_rate"].default)
+    if not callable(rate):
+        rate = positive("learning_rate", rate)
+        keywords["learning_rate"] = LinearSchedule(rate, rate * decay_to, end_fraction=1)
+    if isinstance(keywords.get("action_noise"), Real):
+        ones = np.ones(env.action_space.shape or ())
+        keywords["action_noise"] = NormalActionNoise(0 * ones, keywords["action_noise"] * ones)
+    return kind(env=env, **copy.deepcopy(keywords))  # it writes into policy_kwargs
+
+
+def write(path: str | PathLike[str], model: Any, header: dict[str, Any], overwrite: bool) -> None:
+    """Save in stable-baselines3's format, plus a header. The file appears whole or not at all."""
+    path = Path(path)
+    if path.exists() and not overwrite:
+        raise FileExistsError(f"{path} exists: choose another path, or pass overwrite=True")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, "agent.zip")
+        model.save(draft)
+        text = json.dumps(header | {"version": VERSION}, default=lambda value: value.tolist())
+        with zipfile.ZipFile(draft, "a") as archive:
+            archive.writestr(HEADER, text)
+        draft.replace(path)
+
+
+def read(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
+    """The model and header that `write` saved."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                header = json.loads(archive.read(HEADER))
+                if damaged := archive.testzip():
+                    raise ValueError(damaged)
+            version, kind = header["version"], ALGORITHMS[header["algorithm"]]
+        except (zipfile.BadZipFile, ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{path} was not saved by agents.sb3, or is cut short") from error
+        if version != VERSION:
+            raise ValueError(f"{path} has format version {version}: upgrade motor-envs to open it")
+        return kind.load(file, device="cpu"), header
