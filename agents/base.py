@@ -19,11 +19,11 @@ def attribute(env: gym.Env, name: str, default: Any = None) -> Any:
     return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else default
 
 
-def model_of(env: gym.Env) -> Any:
+def model_of(env: gym.Env, **options: Any) -> Any:
     """The env's model. Only planners call this."""
     if not env.has_wrapper_attr("model"):
         raise TypeError(f"a planner needs an env with a model() method, and {env} has none")
-    return env.get_wrapper_attr("model")()
+    return env.get_wrapper_attr("model")(**options)
 
 
 def count(name: str, value: int, most: int = 1_000_000) -> int:
@@ -110,6 +110,10 @@ class Agent(ABC):
         made_for, given = self._task, _describe(env)
         if made_for != given:
             raise ValueError(f"this {type(self).__name__} is for {made_for}, not for {given}")
+        if (own := self.observation_scale.shape) != (
+            shape := (env.observation_space.shape or ())[-1:]
+        ):
+            raise ValueError(f"this {type(self).__name__} observes shape {own}, not {shape}")
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write all that `predict` and further learning need to the file `path`."""

@@ -34,6 +34,8 @@ class LQR(Agent):
         """Solve the env's model, once. A planner takes no trials."""
         if self.gains is None:
             model = model_of(self.env)
+            if getattr(model, "sensing", None):
+                raise ValueError("LQR needs the whole state, at once and without noise: use LQG")
             if hasattr(model, "jumps"):
                 affine, self._tick = lqr_jump.solve(model, self.anticipate), model.dt
             else:

@@ -31,17 +31,17 @@ def make_vec_env(id: str, n_envs: int = 1, seed: int | None = None, **keywords: 
 class MotorVecEnv(Face, VecEnv):
     """Resets on the step that ends a trial, and reports episodes as SB3's Monitor does."""
 
-    render_mode = None
-
     def __init__(
         self,
         n_envs: int,
         task: type[Task] | str,
         max_episode_steps: int | None = None,
+        render_mode: str | None = None,
         **keywords: Any,
     ) -> None:
-        Face.__init__(self, task, keywords, n_envs, max_episode_steps)
+        Face.__init__(self, task, keywords, n_envs, render_mode, max_episode_steps)
         VecEnv.__init__(self, self.simulator.size, *self._spaces())
+        self.metadata = self._metadata()
         self._returns = np.zeros(self.num_envs)
         self._began = np.zeros(self.num_envs, np.int64)
         self._clock = 0
@@ -88,7 +88,10 @@ class MotorVecEnv(Face, VecEnv):
             self._returns[i], self._began[i] = 0, self._clock
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._close_viewer()
+
+    def get_images(self) -> list[Any]:
+        return self._frames() or [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
@@ -101,10 +104,11 @@ class MotorVecEnv(Face, VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """The sub-envs are not objects, so only the task's `model` can be called for each."""
-        if method_name != "model":
+        """The sub-envs are not objects, so only `model` and `render` can be called for each."""
+        if method_name not in ("model", "render"):
             raise AttributeError(f"the sub-envs of a native batch have no method {method_name}")
-        return [self.model() for _ in self._get_indices(indices)]
+        each = self.get_images() if method_name == "render" else [self.model()] * self.num_envs
+        return [each[i] for i in self._get_indices(indices)]
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None

@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import motor_envs
+
+os.environ["SDL_VIDEODRIVER"] = "dummy"  # no windows on the desktop of whoever runs the tests
 
 settings.register_profile(
     "seeded",

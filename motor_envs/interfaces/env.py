@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from motor_envs.interfaces.face import Face
+from motor_envs.interfaces.view.viewer import MODES
 from motor_envs.physics import checks
 from motor_envs.simulator.kernels import COMMANDS
 from motor_envs.simulator.requests import Variants
@@ -17,8 +18,13 @@ from motor_envs.tasks.task import Task
 class MotorEnv(Face, gym.Env):
     """One trial at a time of any task. The task's page in docs/ lists its keywords."""
 
-    def __init__(self, task: type[Task] | str, **keywords: Any) -> None:
-        super().__init__(task, keywords, size=1)
+    metadata = {"render_modes": MODES, "render_fps": 100}  # noqa: RUF012  (gym.make reads it)
+
+    def __init__(
+        self, task: type[Task] | str, render_mode: str | None = None, **keywords: Any
+    ) -> None:
+        super().__init__(task, keywords, 1, render_mode)
+        self.metadata = self._metadata()
         self.observation_space, self.action_space = self._spaces()
         self.trial_task = self.task  # as the options of the current trial have changed it
         self._running = False
@@ -52,3 +58,10 @@ class MotorEnv(Face, gym.Env):
         self._running = False
         info.update(is_success=out.success.item(), cost=out.cost.item())
         return observation, reward, out.terminated.item(), out.truncated.item(), info
+
+    def render(self) -> Any:
+        frames = self._frames()
+        return frames[0] if frames else None
+
+    def close(self) -> None:
+        self._close_viewer()

@@ -26,13 +26,14 @@ class MotorVectorEnv(Face, VectorEnv):
         task: type[Task] | str,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        render_mode: str | None = None,
         **keywords: Any,
     ) -> None:
-        super().__init__(task, keywords, num_envs, max_episode_steps)
+        super().__init__(task, keywords, num_envs, render_mode, max_episode_steps)
         if not isinstance(autoreset_mode, AutoresetMode):
             checks.known("autoreset_mode", [autoreset_mode], [m.value for m in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = {"autoreset_mode": self.autoreset_mode}
+        self.metadata = self._metadata() | {"autoreset_mode": self.autoreset_mode}
         self.num_envs = self.simulator.size
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -79,6 +80,13 @@ class MotorVectorEnv(Face, VectorEnv):
             info = self._info(self._all) | self._outcomes()
         terminated, truncated = out.terminated.copy(), out.truncated.copy()
         return out.observation.copy(), out.reward.copy(), terminated, truncated, info
+
+    def render(self) -> Any:
+        frames = self._frames()
+        return tuple(frames) if frames else None
+
+    def close_extras(self, **_: Any) -> None:
+        self._close_viewer()
 
     def _restart_at_once(self, ended: Flags) -> dict[str, Any]:
         """Restart the ended trials, and report their last steps as Gymnasium's own envs do."""

@@ -59,12 +59,12 @@ class Maker(NamedTuple):
     def suits(self, task: Task) -> bool:
         return self.only in (None, task.name)
 
-    def __call__(self, env: gym.Env, seed: int) -> Any:
+    def __call__(self, env: gym.Env, seed: int, **more: Any) -> Any:
         task = task_of(env)
         if not self.suits(task):
             others = ", ".join(k for k, entry in AGENTS.items() if entry.only in (None, task.name))
             raise ValueError(f"{self.name} is for {self.only}; on {task.name}, use one of {others}")
-        return self.make(env, seed=seed)
+        return self.make(env, seed=seed, **more)
 
     def source(self) -> list[bytes | str]:
         """What the agent is made from, as far as it can be read: its code, settings and save."""

@@ -1,6 +1,7 @@
 """The `motor-envs` command. Each command imports what it needs, so that `--help` is quick."""
 
 import os
+import re
 import sys
 import tomllib
 from pathlib import Path
@@ -17,7 +18,9 @@ Out = Annotated[
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace results already in --out.")]
 Quick = Annotated[bool, typer.Option("--quick", help="Take fewer samples, for a first look.")]
-ExperimentName = Annotated[str, typer.Argument(help="A TOML file, or a name from `list`.")]
+ExperimentName = Annotated[
+    str, typer.Argument(help="A TOML file, or an experiment or env from `list`.")
+]
 AgentName = Annotated[
     str | None,
     typer.Option(
@@ -130,6 +133,60 @@ def benchmark(
             f"  {f.agent} on {f.env}, seed {f.seed}: {f.error}" for f in done.failures.itertuples()
         )
         sys.exit("\n".join(["These runs failed:", *lines]))
+
+
+@app.command()
+def watch(
+    experiment: ExperimentName = "pang-vf",
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(help="As for `run`. Several go side by side.", show_default="olspi or fas"),
+    ] = None,
+    trials: Annotated[
+        str | None, typer.Option(help="Those to show, as 1,31-35.", show_default="all")
+    ] = None,
+    speed: Annotated[float, typer.Option(help="Under 1 is slow motion.")] = 1.0,
+    seed: Seed = 0,
+    out: Annotated[Path | None, typer.Option(help="A .gif or .mp4, instead of a window.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Watch agents learn or go through an experiment, live or as a video."""
+    from motor_envs.lab import catalog
+    from motor_envs.lab.experiments import load
+    from motor_envs.lab.live.watch import watch
+
+    design = load(experiment)
+    names = _listed(",".join(agent or [catalog.default_for(design.task)]))
+    shown = None if trials is None else _numbers(trials, design.trials)
+    watch(design, [catalog.maker(name) for name in names], seed, shown, speed, out, overwrite)
+    if out:
+        print(f"Wrote {out}")
+
+
+@app.command()
+def play(
+    experiment: ExperimentName = "pang-vf",
+    stiffness: Annotated[float, typer.Option(help="Of the mouse's spring, in N/m.")] = 250.0,
+    seed: Seed = 0,
+    out: Out = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Do an experiment yourself, with the mouse. The tables are written after every trial."""
+    from motor_envs.lab.experiments import load
+    from motor_envs.lab.live.play import play
+
+    folder = out or unused_folder(f"play-{Path(experiment).stem}")
+    trials = play(load(experiment), folder, seed, stiffness, overwrite)
+    print(f"Wrote {trials} trials to {folder}" if trials else "No trial was finished")
+
+
+def _numbers(text: str, most: int) -> set[int]:
+    """Trial numbers and ranges of them, as in 1,31-35."""
+    spans = [re.fullmatch(r"(\d+)(?:\s*-\s*(\d+))?", item) for item in _listed(text)]
+    ends = [(int(span[1]), int(span[2] or span[1])) for span in spans if span]
+    if not spans or len(ends) < len(spans) or not all(1 <= a <= b <= most for a, b in ends):
+        raise ValueError(f"--trials takes numbers from 1 to {most}, as in 1,3-5, not {text!r}")
+    return {number for first, last in ends for number in range(first, last + 1)}
 
 
 def _listed(text: str) -> list[str]:

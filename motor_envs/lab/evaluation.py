@@ -8,6 +8,7 @@ import numpy as np
 
 from agents.base import Agent
 from agents.lqr import LQR
+from agents.mdp import MDP
 from motor_envs.interfaces.env import MotorEnv
 from motor_envs.lab import rollouts
 from motor_envs.lab.rollouts import Outcomes, Policy
@@ -33,7 +34,7 @@ def evaluate(policy: Policy, env: gym.Env, trials: int = 1000, seed: int = 0) ->
         own = rollouts.outcomes_through(policy, env, trials, first)
     else:
         own = rollouts.outcomes(policy, task, trials, first)
-    best = _reference_outcomes(task, trials, first).cost
+    best = _reference_outcomes(task.with_perfect_senses(), trials, first).cost
     ratio = own.cost.mean() / best.mean()
     # The delta method for a ratio of paired means.
     error = np.std(own.cost - ratio * best) / best.mean() / np.sqrt(max(trials - 1, 1))
@@ -43,7 +44,8 @@ def evaluate(policy: Policy, env: gym.Env, trials: int = 1000, seed: int = 0) ->
 @lru_cache(maxsize=8)
 def reference(task: Task) -> Agent:
     """The planner that regret is measured against."""
-    return LQR(MotorEnv(type(task), **task.keywords)).learn()
+    env = MotorEnv(type(task), **task.keywords)
+    return (MDP if task.name == "TargetJump" else LQR)(env).learn()
 
 
 @lru_cache(maxsize=8)

@@ -17,6 +17,7 @@ from motor_envs.simulator import kernels
 from motor_envs.simulator.kernels import BAD_ACTION, COMMANDS, Flags, Results
 from motor_envs.simulator.lanes import LANES
 from motor_envs.simulator.requests import Seeds, Variants
+from motor_envs.simulator.senses import Senses
 from motor_envs.tasks.task import MAX_STEPS, Task
 
 MAX_TRIALS = 2**22
@@ -41,7 +42,7 @@ class Simulator:
         typical = np.array(task.typical_observation)
         self.observation_scale = typical if task.normalize else np.ones_like(typical)
         self.action_scale = task.max_command if task.normalize else 1.0
-        self.results = Results(
+        self.results = self._perfect = Results(
             observation=np.zeros((size, len(typical)), np.float32 if task.normalize else float),
             reward=np.zeros(size),
             terminated=np.zeros(size, bool),
@@ -60,6 +61,11 @@ class Simulator:
             max_command=task.max_command,
             step_limit=step_limit,
         )
+        self._senses = None
+        if task.sensing:
+            self._senses = Senses(task.sensing, self._perfect.observation, self.observation_scale)
+            self.observation_scale = self._senses.scale
+            self.results = self._perfect._replace(observation=self._senses.observation)
         self._actions = np.zeros((size, COMMANDS))
         # The bank holds the discretised dynamics of each field in use. The first two stay.
         self._fields = list(dict.fromkeys([NULL, task.force_field]))
@@ -72,12 +78,15 @@ class Simulator:
         """Begin trials of the given variants where `chosen`, with new streams where seeded."""
         setups = self._prepare(variants.tasks)[variants.which]
         reseeded = chosen[seeds.trials]
-        kernels.seed(self._blocks, seeds.trials[reseeded], seeds.values[reseeded])
-        self._start(self._blocks, self._settings, self._bank, self.results, chosen, setups)
+        trials, values = seeds.trials[reseeded], seeds.values[reseeded]
+        kernels.seed(self._blocks, trials, values)
+        if self._senses:
+            self._senses.seed(trials, values)
+        self._begin(chosen, setups)
 
     def restart(self, chosen: Flags) -> None:
         """Begin trials of the batch's own task where `chosen`."""
-        self._start(self._blocks, self._settings, self._bank, self.results, chosen, self._usual)
+        self._begin(chosen, self._usual)
 
     def step(self, actions: ArrayLike, shape: tuple[int, ...]) -> int:
         """Advance all running trials by actions of that shape. Returns how many have just ended."""
@@ -90,10 +99,13 @@ class Simulator:
             message = f"the action must be real numbers of shape {shape}, but {error}"
             raise ValueError(message) from None
         endings = self._step(
-            self._blocks, self._settings, self._bank, self.results, self._desk, self._flat_actions
+            self._blocks, self._settings, self._bank, self._perfect, self._desk, self._flat_actions
         )
         if endings == BAD_ACTION:
             raise ValueError("the action holds NaN or infinity")
+        if self._senses:
+            out = self.results
+            self._senses.sense(~out.ended | out.terminated | out.truncated, starting=False)
         return endings
 
     @property
@@ -105,8 +117,16 @@ class Simulator:
     def state_of(self, trial: int) -> Array:
         return self._blocks["state"][trial // LANES, :, trial % LANES].copy()
 
+    def action_of(self, trial: int) -> Array:
+        return self._actions[trial].copy()
+
     def memory_of(self, trial: int) -> Array:
         return self._blocks["memory"][trial // LANES, :, trial % LANES].copy()
+
+    def _begin(self, chosen: Flags, setups: Records) -> None:
+        self._start(self._blocks, self._settings, self._bank, self._perfect, chosen, setups)
+        if self._senses:
+            self._senses.sense(chosen, starting=True)
 
     def _prepare(self, variants: Sequence[Task]) -> Records:
         """A setup for each variant of the task, with its field added to the bank."""
@@ -134,7 +154,7 @@ class Simulator:
         start, step = kernels.kernels(type(self.task), type(self.task.plant))
         self._blocks, self._desk, self._bank = map(aligned, (self._blocks, self._desk, self._bank))
         self._flat_actions = self._actions.reshape(-1)
-        shared = (self._blocks, self._settings, self._bank, self.results)
+        shared = (self._blocks, self._settings, self._bank, self._perfect)
         self._step = _entry_point(step, *shared, self._desk, self._flat_actions)
         self._start = _entry_point(start, *shared, self.results.ended, self._usual)
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from motor_envs.physics import checks, sde
 from motor_envs.physics.checks import Array, Vector
 from motor_envs.physics.plants import Pointer
 from motor_envs.physics.records import Record, Records, record
-from motor_envs.tasks.task import Task, Verdict
+from motor_envs.tasks.task import Scenery, Task, Verdict
 
 # The dense reward's miss costs as much as the slowest hit, plus miss_cost times the sum of:
 MISS_FLOOR = 0.1
@@ -108,6 +109,12 @@ class Jump(Task):
     def setup(self) -> Vector:
         left, _, right = self.jump_probs
         return left, right, self.jump_size, self.seen_step
+
+    @cached_property
+    def scenery(self) -> Scenery:
+        targets = tuple((side * self.jump_size, 0.0) for side in (-1, 0, 1))
+        label = "left {:.0%}, right {:.0%}".format(*self.jump_probs[::2])
+        return Scenery((0, -self.distance), self.target_radius, targets, label=label, unit="m/s²")
 
     def target(self, memory: Array, steps: NDArray[np.int64]) -> Array:
         return np.where(steps[:, None] >= self.steps_until(self.jump_time), [memory[0], 0], 0.0)

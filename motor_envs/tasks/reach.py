@@ -1,8 +1,8 @@
 """Reach to a target through a force field: Pang, Cui & Jiang 2022, §3.1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from motor_envs.physics import checks, fields, sde
 from motor_envs.physics.checks import Array, Matrix, Vector
 from motor_envs.physics.plants import Arm
 from motor_envs.physics.records import Record, Records, record
-from motor_envs.tasks.task import Task, Verdict
+from motor_envs.tasks.task import Scenery, Sensing, Task, Verdict
 
 PAPER_Q = (
     (2000.0, -40.0, 0.0, 0.0, 0.0, 0.0),
@@ -22,6 +22,9 @@ PAPER_Q = (
 )
 PAPER_R = ((0.01, 0.0), (0.0, 0.01))
 
+QUANTITIES = ("position", "velocity", "force")  # the pairs that make up the state
+TYPICAL = (0.25, 0.25, 1.0, 1.0, 20.0, 20.0)
+
 # Penalties, as multiples of the cost of standing still for a whole trial.
 WORKSPACE_PENALTY = 1.6
 SAFETY_PENALTY = 0.16
@@ -29,6 +32,14 @@ SAFETY_PENALTY = 0.16
 HOLD_SHARE = 0.3
 # With no workspace, a trial still ends this many metres out, before its numbers overflow.
 RUNAWAY = 1e24
+
+CHANNEL_DRAWN = 0.006  # m; the channel itself has no width
+LABELS: dict[Any, str] = {
+    "NF": "no field",
+    "VF": "velocity field",
+    "DF": "divergent field",
+    "clamp": "force channel",
+}
 
 
 class ReachModel(NamedTuple):
@@ -41,6 +52,7 @@ class ReachModel(NamedTuple):
     start: Array
     dt: float
     steps: int
+    sensing: Sensing | None
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,9 @@ class Reach(Task):
     workspace: float | None = 0.3
     target_radius: float = 0.0125
     normalize: bool = True
+    delay: float = 0.0
+    sensor_noise: Vector = (0.0, 0.0, 0.0)
+    sensed: tuple[str, ...] = QUANTITIES
 
     def __post_init__(self) -> None:
         sizes = ["dt", "duration", "distance", "mass", "tau", "max_command", "target_radius"]
@@ -87,8 +102,16 @@ class Reach(Task):
             Q=checks.weights("Q", self.Q, 6),
             R=checks.weights("R", self.R, 2),
             normalize=checks.flag("normalize", self.normalize),
+            delay=checks.number("delay", self.delay, least=0),
+            sensor_noise=_sensor_noise(self.sensor_noise),
+            sensed=_sensed(self.sensed),
         )
         self.check_timing()
+        if self.delay > self.duration or round(self.delay / self.dt, 6) % 1:
+            raise ValueError(
+                f"delay must be a whole number of steps of {self.dt:g} s, and at most the "
+                f"duration, not {self.delay:g}"
+            )
         if self.workspace is not None and max(map(abs, self.start)) / 2 >= self.workspace:
             raise ValueError(
                 f"a distance of {self.distance:g} m starts outside the workspace, which reaches "
@@ -111,12 +134,22 @@ class Reach(Task):
         return fields.named(self.field, self.direction, self.chi, self.beta)
 
     @property
+    def sensing(self) -> Sensing | None:
+        components = tuple(i for i in range(6) if QUANTITIES[i // 2] in self.sensed)
+        noise = tuple(self.sensor_noise[i // 2] for i in components)
+        perfect = len(components) == 6 and not self.delay and not any(noise)
+        return None if perfect else Sensing(components, self.steps_until(self.delay), noise)
+
+    def with_perfect_senses(self) -> Self:
+        return replace(self, delay=0, sensor_noise=(0, 0, 0), sensed=QUANTITIES)
+
+    @property
     def plant(self) -> Arm:
         return Arm(self.mass, self.viscosity, self.tau, self.noise)
 
     @property
     def typical_observation(self) -> Vector:
-        return (0.25, 0.25, 1.0, 1.0, 20.0, 20.0)
+        return TYPICAL
 
     @property
     def rules(self) -> Records:
@@ -143,12 +176,20 @@ class Reach(Task):
     def published(self) -> dict[str, Any]:
         return {"Q": np.array(self.Q), "R": np.array(self.R)}
 
+    @cached_property
+    def scenery(self) -> Scenery:
+        corridor = None if self.zone is None else ("safety zone", self.zone)
+        if self.field == "clamp":
+            corridor = ("channel", CHANNEL_DRAWN)
+        label = LABELS.get(self.field, "custom field")
+        return Scenery(self.start, self.target_radius, corridor=corridor, label=label)
+
     def model(self) -> ReachModel:
         continuous = self.plant.sde(self.force_field)
         transition = sde.discretise(continuous, self.dt)
         start = np.array([*self.start, 0, 0, 0, 0])
         Q, R = np.array(self.Q), np.array(self.R)
-        return ReachModel(continuous, transition, Q, R, start, self.dt, self.steps)
+        return ReachModel(continuous, transition, Q, R, start, self.dt, self.steps, self.sensing)
 
     @staticmethod
     def begin(rules: Record, setup: Vector, chance: float) -> tuple[Vector, Vector]:
@@ -181,6 +222,22 @@ class Reach(Task):
             field_off=left_zone > 0,
             memory=(state_cost, left_zone, left_target),
         )
+
+
+def _sensor_noise(noise: Any) -> Vector:
+    """An SD for each quantity. One number is the position's, and the others scale with it."""
+    if checks.depth(noise) == 0:
+        position = checks.number("sensor_noise", noise, least=0)
+        return tuple(position * size / TYPICAL[0] for size in TYPICAL[::2])
+    return checks.array("sensor_noise (position, velocity, force)", noise, (3,), least=0)
+
+
+def _sensed(names: Any) -> tuple[str, ...]:
+    listed = names if checks.depth(names) else [names]
+    chosen = {checks.spelt("sensed quantity", name, QUANTITIES) for name in listed}
+    if not chosen:
+        raise ValueError(f"sensed must name at least one of {', '.join(QUANTITIES)}")
+    return tuple(name for name in QUANTITIES if name in chosen)
 
 
 def quadratic(weights: Array, x: Vector) -> float:

@@ -4,6 +4,7 @@ import dataclasses
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -27,6 +28,25 @@ class Verdict(NamedTuple):
     success: bool  # read when the trial ends
     field_off: bool  # True takes the field away from the next step on
     memory: Vector
+
+
+class Sensing(NamedTuple):
+    """The agent gets these components of the observation, `delay` steps late, plus white noise."""
+
+    components: tuple[int, ...]
+    delay: int
+    noise: Vector  # the SD of each, in SI
+
+
+class Scenery(NamedTuple):
+    """What a picture of a trial shows besides the movement."""
+
+    start: Vector
+    target_radius: float = 0.01
+    targets: tuple[Vector, ...] = ((0.0, 0.0),)  # all the places where the target may be
+    corridor: tuple[str, float] | None = None  # a name and half-width, along the line of the reach
+    label: str = ""
+    unit: str = "N"  # of the command
 
 
 class Task(ABC):
@@ -94,6 +114,14 @@ class Task(ABC):
         return fields.NULL
 
     @property
+    def sensing(self) -> Sensing | None:
+        """None for perfect senses."""
+        return None
+
+    def with_perfect_senses(self) -> Self:
+        return self
+
+    @property
     @abstractmethod
     def plant(self) -> Plant: ...
 
@@ -114,6 +142,11 @@ class Task(ABC):
     def published(self) -> dict[str, Any]:
         """What the env tells any agent besides its spaces and units, such as cost weights."""
         return {}
+
+    @cached_property
+    def scenery(self) -> Scenery:
+        state, _ = self.begin(self.rules.view(np.recarray)[0], self.setup, 0.5)
+        return Scenery(start=state[:2])
 
     def target(self, memory: Array, steps: NDArray[np.int64]) -> Array:
         """Where the target truly is after each of `steps`, in a trial with this memory."""

@@ -1,5 +1,6 @@
 """One run of the benchmark: train an agent with every step counted, and score it."""
 
+import inspect
 import math
 import pickle
 import threading
@@ -52,9 +53,9 @@ class Metered(MotorEnv):
         self.steps += 1
         return super().step(action)
 
-    def model(self) -> Any:
+    def model(self, **options: Any) -> Any:
         self.model_read = True
-        return super().model()
+        return super().model(**options)
 
 
 def perform(run: Run) -> dict[str, Any]:
@@ -73,8 +74,9 @@ def perform(run: Run) -> dict[str, Any]:
         maker = pickle.loads(run.maker)
         curve = Curve(exam, min(CURVE_TRIALS, run.trials), run.base)
         began = time.perf_counter()
-        agent = maker(env, seed)
-        steps = _train(agent, env, run, keywords, curve)
+        batched = "make_batch" in inspect.signature(maker.make).parameters
+        agent = maker(env, seed, **{"make_batch": _batches(run.env, keywords)} if batched else {})
+        steps = _train(agent, env, run, batched, curve)
         seconds = time.perf_counter() - began - curve.seconds
         score = evaluate(agent, exam, run.trials, run.base)
 
@@ -90,7 +92,13 @@ def perform(run: Run) -> dict[str, Any]:
     }
 
 
-def _train(agent: Any, env: Metered, run: Run, keywords: dict[str, Any], curve: Curve) -> int:
+def _batches(env: str, keywords: dict[str, Any]) -> Any:
+    from motor_envs.sb3 import make_vec_env  # slow to import, so only for the agents that need it
+
+    return partial(make_vec_env, env, **keywords)
+
+
+def _train(agent: Any, env: Metered, run: Run, batched: bool, curve: Curve) -> int:
     """Spend the budget, and return the steps taken."""
     usual = getattr(agent, "default_steps", DEFAULT_TRIALS * env.task.steps)
     budget = math.ceil(run.share * (run.steps or usual))
@@ -98,10 +106,7 @@ def _train(agent: Any, env: Metered, run: Run, keywords: dict[str, Any], curve: 
     def taken() -> int:
         return max(env.steps, getattr(agent, "num_timesteps", 0))
 
-    if hasattr(agent, "make_batch"):
-        from motor_envs.sb3 import make_vec_env
-
-        agent.make_batch = partial(make_vec_env, run.env, **keywords)
+    if batched:
         agent.learn(steps=budget, on_progress=lambda _: curve.note(agent, taken()))
         return taken()
     while hasattr(agent, "learn") and (before := taken()) < budget:

@@ -83,6 +83,12 @@ class Experiment:
         """How many each subject does."""
         return sum(block.trials for block in self.blocks)
 
+    @property
+    def variants(self) -> list[Task]:
+        """The task in each condition of each block."""
+        task = self.task
+        return [task.with_options(each) for block in self.blocks for each in block.conditions]
+
     def with_subjects(self, subjects: int | None) -> Self:
         wanted = self.subjects if subjects is None else subjects
         return replace(self, subjects=checks.whole("subjects", wanted, 1, MAX_SUBJECTS))

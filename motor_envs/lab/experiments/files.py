@@ -7,23 +7,34 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from motor_envs import env_ids
 from motor_envs.lab.experiments.design import Experiment, Mistake
 from motor_envs.physics import checks
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
 MAX_BYTES = 1_000_000
+PRACTICE_TRIALS = 30
 
 Source = Experiment | Mapping[str, Any] | str | PathLike[str]
 
 
 def load(source: Source) -> Experiment:
-    """An experiment from a TOML file, a built-in name, or a dict laid out as the file is."""
+    """An experiment from a TOML file, a built-in name, or a dict laid out as the file is.
+
+    An env's id stands for one block of practice on that env.
+    """
     if isinstance(source, Experiment):
         return source
     if isinstance(source, Mapping):
         return Experiment.from_mapping(source)
     path = Path(source)
     if not path.is_file():
+        if (
+            str(source).lower().startswith(tuple(id.lower().split("-")[0] for id in env_ids()))
+            and not path.suffix
+        ):
+            block = {"name": "practice", "trials": PRACTICE_TRIALS}
+            return Experiment.from_mapping({"env": source, "block": [block]}, title=str(source))
         if path.suffix or len(path.parts) > 1:
             raise FileNotFoundError(f"there is no experiment file {path}")
         path = BUILT_IN[checks.spelt("experiment", str(source), BUILT_IN)]

@@ -54,9 +54,12 @@ class Results:
         plan = {f"block {b.name}": b.describe() for b in experiment.blocks}
         return cls(experiment.title, settings | described | plan, samples, trials)
 
-    def write(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
+    def write(
+        self, folder: str | PathLike[str], overwrite: bool = False, with_report: bool = True
+    ) -> None:
         """Write both tables, the report and its figures: all of them, or none."""
         with output.drafting(output.claim(folder, FILES, overwrite), overwrite) as draft:
             tables.write_csv(self.samples, draft / "samples.csv")
             tables.write_csv(self.trials, draft / "trials.csv")
-            report.write(draft, self.title, sections(self.samples, self.trials), self.settings)
+            if with_report:
+                report.write(draft, self.title, sections(self.samples, self.trials), self.settings)

@@ -24,7 +24,11 @@ class Scheduled(gym.Wrapper, gym.utils.RecordConstructorArgs):
         own, wanted = task_of(env), self.experiment.task
         if own.name != wanted.name:
             raise ValueError(f"the experiment is on {wanted.name}, but the env is {own.name}")
-        if unmet := [k for k in self.experiment.options if getattr(own, k) != getattr(wanted, k)]:
+        if unmet := [
+            k
+            for k in self.experiment.options.keys() - {"normalize"}
+            if getattr(own, k) != getattr(wanted, k)
+        ]:
             raise ValueError(
                 f"the experiment sets another {unmet[0]} than the env has: use make_env"
             )
@@ -50,9 +54,11 @@ class Scheduled(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._stepped = True
         return result
 
-    def model(self) -> Any:
+    def model(self, **options: Any) -> Any:
         """The model of the first block, which is all that a planner is told."""
-        return task_of(self).with_options(self.experiment.blocks[0].conditions[0]).model()
+        return self.env.get_wrapper_attr("model")(
+            **{**self.experiment.blocks[0].conditions[0], **options}
+        )
 
 
 def make_env(experiment: Source, **keywords: Any) -> Scheduled:

@@ -1,0 +1,1 @@
+"""Pictures of trials, drawn with pygame. Only `viewer` may be imported without it."""

@@ -1,0 +1,1 @@
+"""Experiments on screen: watch an agent, or take part."""
