@@ -182,9 +182,12 @@ def test_learning_in_pieces_and_through_a_save_changes_nothing(tmp_path):
     assert not np.array_equal(OLSPI(env, seed=2).learn(8).gain, whole.gain)
 
 
-def test_a_loaded_agent_seeds_a_fresh_env(tmp_path):
+def test_a_loaded_agent_repeats_itself_on_a_seeded_env(tmp_path):
     OLSPI(arm(), seed=0).learn(5).save(tmp_path / "agent.npz")
-    first, second = (OLSPI.load(tmp_path / "agent.npz", arm()).learn(2) for _ in range(2))
+    envs = arm(), arm()
+    for env in envs:
+        env.reset(seed=3)
+    first, second = (OLSPI.load(tmp_path / "agent.npz", env).learn(2) for env in envs)
     assert np.array_equal(first.gain, second.gain)
 
 

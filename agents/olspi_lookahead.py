@@ -11,6 +11,8 @@ The steps are dealt into folds. Every result is a stack: first the estimate from
 then one with each fold left out, whose scatter gives its standard error (the jackknife).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from agents.base import Array
@@ -23,9 +25,10 @@ RIDGE = 1e-12  # features that never varied get a coefficient of zero
 def moments(z: Array, following: Array, weights: Array, first_fold: int = 0) -> Array:
     """Each fold's normal equations [ΦᵀWΦ, ΦᵀWΨ] (eq. 13), for each row of `weights`.
 
-    The moments of several trials add up, so the data take a fixed amount of memory.
+    The moments of several trials add up, so the data take a fixed amount of memory. Φ begins
+    with z itself, so that a constant force can be told from a change of system.
     """
-    regressors = np.column_stack([features(z), np.ones(len(z))])
+    regressors = np.column_stack([z, features(z), np.ones(len(z))])
     both = np.hstack([regressors, features(following)])
     folds = [slice((fold - first_fold) % FOLDS, None, FOLDS) for fold in range(FOLDS)]
     return np.stack([regressors[i].T * weights[:, None, i] @ both[i] for i in folds], axis=1)
@@ -36,6 +39,12 @@ def variance(stack: Array) -> Array:
     return (FOLDS - 1) * stack[1:].var(axis=0)
 
 
+class Step(NamedTuple):
+    gain: Array | None  # None if no step is stable
+    curvature: Array  # the cost of a unit error in each command
+    at_stake: float  # the cost of the greedy change and of its error, over the states seen
+
+
 class Lookahead:
     """The estimated map P ↦ θ(P), and what it says of a gain K for the step cost zᵀ cost z.
 
@@ -43,8 +52,10 @@ class Lookahead:
     """
 
     def __init__(self, moments: Array, cost: Array, states: int) -> None:
+        moments = moments[..., len(cost) :, len(cost) :]  # u = -Kx has no use for linear terms
+        self.unknowns = moments.shape[2]
         fits = [_fit(folds) for folds in moments]
-        gram = moments[-1, ..., : moments.shape[2]].sum(axis=0)
+        gram = moments[-1, ..., : self.unknowns].sum(axis=0)
         predictions = [fit @ svec(cost[:states, :states]) for fit in fits]
         errors = [form(gram, stack[1:] - stack[0]).mean() for stack in predictions]
         exact = 1e-10 * form(gram, predictions[0][0])  # without noise, keep to the first
@@ -78,17 +89,34 @@ class Lookahead:
         curvature += np.diag(np.sqrt(np.diag(variance(uu))))
         return np.linalg.inv(curvature) @ (action_value[:, n:, :n] - uu @ gain), curvature
 
+    def step(self, gain: Array, growth: Array, visited: Array) -> Step:
+        """Towards the greedy gain, as far as the data can be trusted. `visited` is their Σ xxᵀ."""
+        # Optimism: over a short enough horizon, even a doubtful gain has a finite value.
+        discount = 1.0 if growth.max() < 1 else 0.95 / growth.max()
+        change, curvature = self.improve(gain, discount)
+        curvature = np.diag(curvature)
+        # The change and its standard error, both as costs over the states seen.
+        signal = form(visited, change[0]) @ curvature
+        noise = (FOLDS - 1) * form(visited, change[1:] - change[0]).mean(0) @ curvature
+        trust = signal / (signal + noise) if signal > 0 else 0.0
+        steps = (gain + trust / shrink * change[0] for shrink in (1, 2, 4, 8))
+        stable = next((step for step in steps if self.growth(step).max() < 1), None)
+        return Step(stable, curvature, float(signal + noise))
+
+
+def solve(equations: Array, total: Array) -> Array:
+    """The least-squares solutions Φ†Ψ (eq. 16) of `equations`, which are parts of `total`."""
+    size = total.shape[-2]
+    # Scaling each feature to unit size makes the ridge and the rounding blind to units.
+    scale = np.sqrt(np.diagonal(total, axis1=-2, axis2=-1))[..., None]
+    scale[scale == 0] = 1
+    gram = equations[..., :size] / (scale * scale.swapaxes(-1, -2)) + RIDGE * np.eye(size)
+    return np.linalg.solve(gram, equations[..., size:] / scale) / scale
+
 
 def _fit(folds: Array) -> Array:
-    """The stack of least-squares solutions Φ†Ψ (eq. 16)."""
     total = folds.sum(axis=0)
-    stack = np.concatenate([[total], total - folds])
-    size = len(total)
-    # Scaling each feature to unit size makes the ridge and the rounding blind to units.
-    scale = np.sqrt(np.diag(total))[:, None]
-    scale[scale == 0] = 1
-    gram = stack[..., :size] / (scale * scale.T) + RIDGE * np.eye(size)
-    return np.linalg.solve(gram, stack[..., size:] / scale) / scale
+    return solve(np.concatenate([[total], total - folds]), total)
 
 
 def _closed_loop(gain: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.base import Agent, Array
+from agents.quadratic import form
 
 LONGEST_TRIAL = 10_000  # steps, since an env need not end its episodes
 RUNAWAY = 1e15  # a diverging state is stopped here, while its square still fits a float32
@@ -44,3 +45,18 @@ def explore(agent: Agent, x: Array, gain: Array, size: Array, smoothness: float)
         raise ValueError("the env returned an observation that holds NaN or infinity")
     path = np.array(states[: usable + 1])
     return Trial(np.hstack([path[:-1], commands[:usable]]), path[1:], x, len(commands), failed)
+
+
+def weights(z: Array, cost: Array, typical: float, size: Array) -> Array:
+    """Each step's inverse variance: if the noise is proportional to the command, and if additive.
+
+    `typical` is a step's usual cost, and `size` the exploration's SD.
+    """
+    n = len(cost) - len(size)
+    spent, effort = form(cost, z), form(cost[n:, n:], z[:, n:])
+    probe = np.diag(cost)[n:] @ size**2
+    # A row's variance is about its cost times the noise's. The floors keep the quietest rows from
+    # taking over, and the last term does the same for a runaway's.
+    proportional = (spent + typical / 10) * (effort + probe / 4)
+    additive = (spent + typical) * (1 + spent / (100 * typical))
+    return 1 / np.array([proportional, additive])
