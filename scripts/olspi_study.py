@@ -73,7 +73,7 @@ def is_stable(env: gym.Env, gain: Array) -> bool:
 
 
 def fixed(seeds: int, trials: int) -> None:
-    print("| plant | median regret | 90th percentile | worst | unstable | seconds a learn |")
+    print("| plant | median regret | 90th percentile | worst | unstable | CPU seconds a learn |")
     print("|---|---|---|---|---|---|")
     for name, env in plants():
         regrets, seconds, unstable = [], [], 0
