@@ -114,7 +114,8 @@ def _policy_iteration(equations: _Equations) -> Iterator[Array]:
 
 SOLVERS = {"policy": _policy_iteration, "paper": _paper_iteration}
 _REMEDIES = {
-    "policy": "the features cannot follow the value function: raise the discount, or add gaussians",
+    "policy": "policy iteration overshoots if the discount is tiny beside the feedback gain, or "
+    "the features too few: raise the discount, or add gaussians",
     "paper": "the paper's iteration contracts only if the discount is several times the feedback "
     'gain: raise the discount, or use solver="policy"',
 }

@@ -35,6 +35,7 @@ QUADRATICS = 43
 MAX_GAUSSIANS, MAX_POINTS = 1500, 10_000
 MAX_RESIDUAL = 0.1  # on fresh states
 RANGES = {"discount": (0.1, 1000), "gain": (0.1, 100), "cost_width": (0.01, 10)}
+STRIDES = 3  # along the policy's path, to find where it leads
 BATCH = 256  # states whose features fit in the processor's cache
 
 
@@ -133,9 +134,11 @@ def velocity(solution: Solution, x: Array) -> Array:
 
 
 def way(solution: Solution, x: Array, gain: float) -> Array:
-    """Where the policy takes the hand in two of its time constants, by Euler's method.
+    """How far the policy takes the hand, by Euler steps of one time constant each.
 
-    One would do under a quadratic cost. Eq. 10 flattens, so from afar the first falls short.
+    One step would do under a quadratic cost. Eq. 10 flattens, so from afar one falls short.
     """
-    first = velocity(solution, x) / gain
-    return first + velocity(solution, x + first @ solution.problem.control.T) / gain
+    ahead = x.copy()
+    for _ in range(STRIDES):
+        ahead[:, HAND] += velocity(solution, ahead) / gain
+    return (ahead - x)[:, HAND]

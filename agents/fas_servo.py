@@ -10,7 +10,8 @@ from agents.base import Array
 LAG = 0.05  # s, of the plain servo
 
 # The paced servo aims to be just past the finish line and still moving, so that it does cross.
-OVERSHOOT = 0.2  # of the target's radius
+OVERSHOOT = 0.35  # of the target's radius
+LAST_STEP_PAST = 0.7  # at most this share of the last step, or the hand would cross too soon
 FINAL_SPEED = 0.5  # of the highest speed allowed
 SLACK = 0.1  # the share of either tolerance that costs as much as one piece at full command
 PIECES = 10  # the most pieces of constant command in a plan
@@ -41,7 +42,7 @@ def paced(rules: Rules, way: Array, velocity: Array, step: Array) -> Array:
     steps_left = np.maximum(math.ceil(round(rules.duration / rules.dt, 6)) - step, 1)[:, None]
     time_left, pieces = steps_left * rules.dt, np.minimum(steps_left, PIECES)
     final_speed = FINAL_SPEED * rules.max_speed
-    overshoot = min(OVERSHOOT * rules.target_radius, final_speed * rules.dt / 2)
+    overshoot = min(OVERSHOOT * rules.target_radius, LAST_STEP_PAST * final_speed * rules.dt)
     place_unit, speed_unit = SLACK * rules.target_radius, SLACK * rules.max_speed
 
     # What each piece adds to the final speed and place at full command, by piece, hand and axis.

@@ -1,4 +1,4 @@
-"""Measure the FAS agent: the figures in docs/fas.md. Takes about two minutes."""
+"""Measure the FAS agent: the figures in docs/fas.md. Takes about three minutes."""
 
 import time
 from typing import Any
@@ -20,7 +20,7 @@ PAPER: dict[str, dict[str, Any]] = {
     "late": LATE,
     "early": LATE | {"jump_time": 0.0},
 }
-# None of these was used to choose a setting.
+# The servo's constants were chosen on other seeds, and on none of these.
 OTHERS: list[dict[str, Any]] = [
     {"jump_probs": (0.5, 0.5, 0)},
     {"jump_probs": (0.7, 0.1, 0.2)},
@@ -36,9 +36,11 @@ OTHERS: list[dict[str, Any]] = [
     {"jump_time": 0.4, "jump_size": 0.06},
     {"dt": 0.02},
     {"dt": 0.1, "jump_time": 0.2},
+    {"distance": 0.4},
+    {"distance": 0.5},
     {"duration": 1.2, "distance": 0.5, "jump_size": 0.2},
 ]
-LIMITS: list[dict[str, Any]] = [{"jump_size": 0.15}, {"dt": 0.1}, {"distance": 0.45}]
+LIMITS: list[dict[str, Any]] = [{"jump_size": 0.15}, {"dt": 0.1}]
 LEARNING_TRIALS = 100
 
 
@@ -64,8 +66,8 @@ def score(name: str, keywords: dict[str, Any], subjects: int, trials: int, **opt
     env = gym.make("motor_envs:TargetJump-v0", **keywords)
     task, rows = rollouts.task_of(env), []
     for subject in range(subjects):
-        agent = FAS(env, base_seed(1, "agent", subject), **options).learn(LEARNING_TRIALS)
-        seed = base_seed(1, "evaluation", subject)
+        agent = FAS(env, base_seed(2, "agent", subject), **options).learn(LEARNING_TRIALS)
+        seed = base_seed(2, "evaluation", subject)
         cost, success = rollouts.outcomes(agent, task, trials, seed)
         x = rollouts.paths(agent, task, 50, seed)[task.steps_until(0.35), :, 0]
         rows.append((success.mean(), cost.mean(), 100 * x.mean()))
@@ -77,12 +79,23 @@ def score(name: str, keywords: dict[str, Any], subjects: int, trials: int, **opt
     )
 
 
+def speed(calls: int = 50) -> None:
+    agent = FAS(gym.make("motor_envs:TargetJump-v0"))
+    for size in (1, 4096):
+        observations = np.random.default_rng(0).uniform(-1, 1, (size, 6))
+        start = time.process_time()
+        for _ in range(calls):
+            agent.predict(observations)
+        print(f"predict on {size}: {1000 * (time.process_time() - start) / calls:.1f} ms")
+
+
 def main(subjects: int = 10, trials: int = 500) -> None:
     """Each subject learns from 100 trials, and is then scored on `trials` more."""
     for solver in ("policy", "paper"):
         solve(solver=solver)
         solve(solver=solver, mixing=False)
         solve(solver=solver, discount=10, gain=8, cost_width=0.14)
+    speed()
     for name, keywords in PAPER.items():
         score(name, keywords, subjects, trials)
     for options in ({"mixing": False}, {"solver": "paper"}, {"printed": True}):
