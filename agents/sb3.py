@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -13,19 +12,18 @@ from numpy.typing import ArrayLike, NDArray
 from agents.base import Agent, Array, attribute, count
 
 try:
-    import torch
     from stable_baselines3.common.vec_env import VecEnv
-except ModuleNotFoundError as error:
+except ModuleNotFoundError:
     raise ImportError(
         'stable-baselines3 is not installed: in the motor-envs folder, run pip install ".[sb3]"'
-    ) from (None if error.name in ("torch", "stable_baselines3") else error)
+    ) from None
 
 from agents import sb3_setup as setup
-from agents.sb3_envs import OneTrial, Scaled, Units
-from agents.sb3_training import Pace, Trainer, trainer
+from agents.sb3_envs import OneTrial, Scaled, Units, check_batch
+from agents.sb3_state import Private
+from agents.sb3_training import MAX_STEPS, Pace, Trainer, trainer
 
 MakeBatch = Callable[[int], VecEnv]
-MAX_STEPS = 10**10
 PROGRESS_EVERY = 500  # steps, at least
 
 
@@ -49,8 +47,7 @@ class SB3(Agent):
         self.algorithm = setup.algorithm_name(algorithm)
         self.settings = setup.tuned(self.algorithm, attribute(env, "task_name")) | settings
         rest = dict(self.settings)
-        self._pace = Pace(*(_at_least_one(name, rest.pop(name)) for name in Pace._fields))
-        self._units = setup.take_units(self, rest)
+        self._pace, self._units = setup.take_pace(rest), setup.take_units(self, rest)
         self._prepare(make_batch)
         with self._random:
             single = Scaled(OneTrial(env), self, self._units)
@@ -75,7 +72,8 @@ class SB3(Agent):
             run = self._on_env(count("trials", trials), MAX_STEPS)
         else:
             steps = count("steps", self.default_steps if steps is None else steps, MAX_STEPS)
-            run = self._on_batch(steps) if self._make_batch else self._on_env(steps, steps)
+            make_batch = self._make_batch
+            run = self._on_batch(make_batch, steps) if make_batch else self._on_env(steps, steps)
         finished = False
         while not finished:
             due = self.num_timesteps + PROGRESS_EVERY
@@ -90,7 +88,7 @@ class SB3(Agent):
         return self
 
     def command(self, observed: Array, step: NDArray[np.int64]) -> Array:
-        with _one_thread():
+        with self._predict_random:
             output, _ = self.model.predict(self._units.features(observed), deterministic=True)
         return self._units.command(output)
 
@@ -135,7 +133,7 @@ class SB3(Agent):
         make_batch: MakeBatch | None = None,
     ) -> Self:
         """A saved agent. Stable-baselines3 unpickles the file, so load only those you trust."""
-        with _Private(np.random.default_rng(0)):  # the networks are first built at random
+        with Private(np.random.default_rng(0)):  # the networks are first built at random
             model, header = setup.read(path)
         if cls.only not in (None, header["algorithm"]):
             raise ValueError(f"{path} holds a {header['algorithm']} agent, not {cls.only}")
@@ -143,7 +141,7 @@ class SB3(Agent):
         agent.model, agent.num_timesteps = model, model.num_timesteps
         agent.algorithm, agent.settings = header["algorithm"], header["settings"]
         agent._task, agent._env = header["_task"], None
-        agent._pace, agent._units = Pace(*header["_pace"]), Units(*map(np.array, header["_units"]))
+        agent._pace, agent._units = Pace(*header["_pace"]), Units.restore(header["_units"])
         agent.observation_scale = np.array(header["observation_scale"])
         agent.action_scale = np.array(header["action_scale"])
         low, high = np.array(header["bounds"], header["dtype"])
@@ -162,7 +160,7 @@ class SB3(Agent):
         self._make_batch = make_batch
         self._single: Trainer | None = None
         self._batch: Trainer | None = None
-        self._random, self._predict_random = _Private(self.rng), _Private(self.rng)
+        self._random, self._predict_random = Private(self.rng), Private(self.rng)
 
     def _trainer(self, venv: VecEnv) -> Trainer:
         venv.seed(int(self.rng.integers(2**62)))
@@ -182,14 +180,10 @@ class SB3(Agent):
             if trial.steps_left == 0:
                 return
 
-    def _on_batch(self, steps: int) -> Iterator[None]:
+    def _on_batch(self, make_batch: MakeBatch, steps: int) -> Iterator[None]:
         if self._batch is None:
-            assert self._make_batch is not None
-            venv = self._make_batch(self._pace.n_envs)
-            made = venv.num_envs, venv.observation_space, venv.action_space
-            wanted = self._pace.n_envs, self.env.observation_space, self.env.action_space
-            if made != wanted:
-                raise ValueError(f"make_batch gave {made}, not {wanted}: use the env's keywords")
+            venv = make_batch(self._pace.n_envs)
+            check_batch(venv, self.env, self._pace.n_envs)
             self._batch = self._trainer(venv)
             self._batch.reset()
         size = self._pace.n_envs
@@ -220,38 +214,3 @@ class SAC(_Named):
 
 class TD3(_Named):
     only = "TD3"
-
-
-def _at_least_one(name: str, value: int) -> int:
-    setup.positive(name, value)
-    return count(name, value, MAX_STEPS)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Small networks are fastest so, and their results then do not depend on the core count."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-class _Private:
-    """Lends stable-baselines3 one thread, and streams of its own in the global generators."""
-
-    def __init__(self, rng: np.random.Generator) -> None:
-        seed = int(rng.integers(2**32))
-        self._torch = torch.Generator().manual_seed(seed).get_state()
-        self._numpy: Any = np.random.RandomState(seed).get_state()
-        self._threads = 1
-
-    def _swap(self, *_: object) -> None:
-        outer = torch.get_rng_state(), np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
-        torch.set_rng_state(self._torch)
-        np.random.set_state(self._numpy)  # noqa: NPY002
-        torch.set_num_threads(self._threads)
-        self._torch, self._numpy, self._threads = outer
-
-    __enter__ = __exit__ = _swap

@@ -19,15 +19,18 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
+from torch import nn
 
-from agents.base import Agent
+from agents.base import Agent, count
 from agents.sb3_envs import Units
+from agents.sb3_training import MAX_STEPS, Pace
 
 ALGORITHMS: dict[str, Any] = {
     name: kind
     for name, kind in vars(stable_baselines3).items()
     if isinstance(kind, type) and issubclass(kind, BaseAlgorithm) and name != "DQN"
 }
+ACTIVATIONS = ("ReLU", "Tanh", "SiLU", "GELU", "ELU")
 HEADER = "agent.json"  # stable-baselines3 passes over this member of its zip
 VERSION = 1
 
@@ -59,6 +62,13 @@ def positive(name: str, value: Any, most: float = math.inf) -> float:
     return float(value)
 
 
+def take_pace(settings: dict[str, Any]) -> Pace:
+    """Remove from `settings` those of a Pace."""
+    for name in Pace._fields:
+        positive(name, settings[name])
+    return Pace(*(count(name, settings.pop(name), MAX_STEPS) for name in Pace._fields))
+
+
 def take_units(agent: Agent, settings: dict[str, Any]) -> Units:
     """Remove from `settings` those that scale what the networks see and do."""
     space = agent.action_space
@@ -71,7 +81,11 @@ def take_units(agent: Agent, settings: dict[str, Any]) -> Units:
         raise ValueError(f"typical_observation must be {size} positive numbers, not {typical}")
     share = positive("command_share", settings.pop("command_share", 1), most=1)
     reward = positive("typical_reward", settings.pop("typical_reward", 1))
-    return Units(typical, (high + low) / 2, share * (high - low) / 2, reward)
+    flags = {name: settings.pop(name, False) for name in ("sees_field_off", "compress")}
+    for name, value in flags.items():
+        if not isinstance(value, bool):
+            raise TypeError(f"{name} must be True or False, not {value!r}")
+    return Units(typical, (high + low) / 2, share * (high - low) / 2, reward, **flags)
 
 
 def build(algorithm: str, env: VecEnv, n_envs: int, settings: dict[str, Any]) -> Any:
@@ -88,7 +102,13 @@ def build(algorithm: str, env: VecEnv, n_envs: int, settings: dict[str, Any]) ->
     if isinstance(keywords.get("action_noise"), Real):
         ones = np.ones(env.action_space.shape or ())
         keywords["action_noise"] = NormalActionNoise(0 * ones, keywords["action_noise"] * ones)
-    return kind(env=env, **copy.deepcopy(keywords))  # it writes into policy_kwargs
+    keywords = copy.deepcopy(keywords)  # the model writes into policy_kwargs
+    network = keywords.get("policy_kwargs") or {}
+    if isinstance(name := network.get("activation_fn"), str):
+        if name not in ACTIVATIONS:
+            raise ValueError(f"activation_fn must be a class, or one of {', '.join(ACTIVATIONS)}")
+        network["activation_fn"] = getattr(nn, name)
+    return kind(env=env, **keywords)
 
 
 def write(path: str | PathLike[str], model: Any, header: dict[str, Any], overwrite: bool) -> None:
@@ -112,8 +132,8 @@ def read(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
         try:
             with zipfile.ZipFile(file) as archive:
                 header = json.loads(archive.read(HEADER))
-                if damaged := archive.testzip():
-                    raise ValueError(damaged)
+                for member in ("data", "policy.pth"):
+                    archive.read(member)  # checks that it is there, and whole
             version, kind = header["version"], ALGORITHMS[header["algorithm"]]
         except (zipfile.BadZipFile, ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{path} was not saved by agents.sb3, or is cut short") from error

@@ -16,6 +16,8 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import TrainFreq, TrainFrequencyUnit
 from stable_baselines3.common.vec_env import VecEnv
 
+MAX_STEPS = 10**10
+
 
 class Pace(NamedTuple):
     n_envs: int  # the settings `n_steps` and `train_freq` count steps of this many envs
