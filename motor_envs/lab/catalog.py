@@ -35,6 +35,7 @@ _MDP, _FAS, _SB3 = "agents.mdp:MDP", "agents.fas:FAS", "agents.sb3:SB3"
 AGENTS = {
     "olspi": Entry("model-free policy iteration", "agents.olspi:OLSPI", _REACH),
     "lqr": Entry("the best linear policy, from the model", "agents.lqr:LQR"),
+    "lqg": Entry("human-like: delayed senses, a learnt field", "agents.lqg:LQG", _REACH),
     "lqr-reactive": Entry(
         "LQR that never anticipates", "agents.lqr:LQR", _JUMP, {"anticipate": False}
     ),

@@ -1,0 +1,166 @@
+"""Optimal feedback control (Todorov 2005) with an internal model of the field, learnt by trial."""
+
+from dataclasses import asdict
+from os import PathLike
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from agents import lqg_plan, lqg_settings
+from agents.base import Agent, Array, attribute, count, model_of
+from agents.lqg_body import ARM, SIZE, Body, at_rest
+from agents.lqg_loop import Memory, respond
+from agents.lqg_plan import Plan
+
+# Planning stops when a round changes the cost by less than this share.
+ACCURACY, ACCURACY_BETWEEN_TRIALS = 1e-9, 1e-2
+_BODY = tuple(f"_body_{name}" for name in Body._fields)
+
+
+class LQG(Agent):
+    """Knows its arm, and learns the field from its own sensory prediction errors.
+
+    By default it is the human-like model, and with `optimal` the best controller for the env's
+    cost and senses. Other keywords change single `agents.lqg_settings.Settings`.
+    """
+
+    stored = ("settings", "field", "trials", "_noise_seed", "_predictions", *_BODY)
+    _cached: tuple[bytes, Plan] | None = None
+
+    def __init__(
+        self, env: gym.Env, seed: int | None = None, optimal: bool = False, **settings: Any
+    ) -> None:
+        super().__init__(env, seed)
+        self.settings = asdict(lqg_settings.chosen(optimal, settings))
+        self._know_arm()
+        if not self._body.own_senses and (both := settings.keys() & {"delay", "sensor_noise"}):
+            raise ValueError(f"this env has senses of its own, so give it {min(both)}, not LQG")
+        self.field = np.zeros((2, 5))  # [stiffness | viscosity | bias], as it believes them
+        self.trials = 0
+        self._restart_noise()
+
+    def learn(self, trials: int = 30) -> Self:
+        """Run `trials` more trials, and revise the field after each."""
+        rate, forgetting = self.settings["learning_rate"], self.settings["forgetting"]
+        for _ in range(count("trials", trials)):
+            plan, record = self._practise()
+            error = lqg_plan.field_error(self._body, plan, *record)
+            self.field = (1 - forgetting) * self.field + rate * error
+            self.trials += 1
+        return self
+
+    def predict(
+        self,
+        observation: ArrayLike,
+        state: Any = None,
+        episode_start: ArrayLike | None = None,
+        deterministic: bool = True,
+    ) -> tuple[NDArray[Any], Any]:
+        """The action, and the estimator as the state. Without that, each call starts a reach."""
+        observation = np.asarray(observation)
+        size = len(np.atleast_2d(observation))
+        memory = self._blank(size)
+        if state is not None:
+            if [np.shape(part) for part in state] != [part.shape for part in memory]:
+                raise ValueError(f"the state is not this agent's for a batch of {size}")
+            for own, given in zip(memory, state, strict=True):
+                own[:] = given
+        self._memory = memory  # for `command` to update
+        action, _ = super().predict(observation, (memory.step,), episode_start)
+        return action, memory
+
+    def command(self, observed: Array, step: NDArray[np.int64]) -> Array:
+        # A stream apart from `rng`, so that evaluating the agent never changes what it learns.
+        noise = np.random.default_rng([self._noise_seed, self._predictions])
+        self._predictions += 1
+        self._memory.step[:] = step
+        blur = self._blur(noise, len(observed))
+        return respond(observed, blur, *self._loop(self._plan()), *self._memory)
+
+    @property
+    def expected_cost(self) -> float:
+        """Of a trial, in the cost that it minimises, if the field is what it believes."""
+        return self._plan().cost
+
+    @property
+    def gains(self) -> Array:
+        """The feedback gain on the estimated state at each step, in SI."""
+        return self._plan().L[..., ARM].copy()
+
+    def reseed(self, seed: int | None) -> None:
+        super().reseed(seed)
+        self._restart_noise()
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], env: gym.Env | None = None) -> Self:
+        """A saved agent. Given an env, it takes that env's arm and senses, and keeps its field."""
+        agent = super().load(path, env)
+        if env is not None:
+            agent._know_arm()
+        return agent
+
+    def _know_arm(self) -> None:
+        if attribute(self.env, "task_name", "ArmReach") != "ArmReach":
+            raise ValueError(f"LQG is for ArmReach, not for {self._task}")
+        body = Body.of(model_of(self.env, field="NF"), lqg_settings.Settings(**self.settings))
+        vars(self).update(zip(_BODY, body, strict=True))
+
+    def _restart_noise(self) -> None:
+        self._noise_seed, self._predictions = int(self.rng.integers(2**63)), 0
+
+    @property
+    def _body(self) -> Body:
+        return Body(*(getattr(self, name) for name in _BODY))
+
+    def _plan(self) -> Plan:
+        """The plan for the believed field. It serves any start, and is best for the env's own."""
+        if self._cached is None or self._cached[0] != self.field.tobytes():
+            body = self._body
+            made = lqg_plan.plan(body, self.field, body.start, ACCURACY)
+            self._cached = self.field.tobytes(), made
+        return self._cached[1]
+
+    def _practise(self) -> tuple[Plan, list[Array]]:
+        """One trial: its plan, and its estimates, surprises and commands while the field was on."""
+        env, body = self.env, self._body
+        # A seeded reset restarts an env's schedule of trials, so seed only the first.
+        seed = None if self.trials else int(self.rng.integers(2**63))
+        observed = self.to_si(env.reset(seed=seed)[0])
+        start = at_rest(observed[:2]) if 0 in body.components else body.start
+        plan = lqg_plan.plan(body, self.field, start, ACCURACY_BETWEEN_TRIALS)
+        loop, memory = self._loop(plan), self._blank(1)
+        estimates, surprises, sent, field_steps = [], [], [], 0
+        for blur in self._blur(self.rng, len(plan.L))[:, None]:
+            command = respond(observed[None], blur, *loop, *memory)
+            estimates.append(memory.estimate.copy())
+            surprises.append(memory.surprise.copy())
+            sent.append(command)
+            observation, _, terminated, truncated, info = env.step(self.to_action(command[0]))
+            self.num_timesteps += 1
+            field_steps += not info.get("field_off")
+            if terminated or truncated:
+                break
+            observed = self.to_si(observation)
+        else:
+            raise ValueError(f"this LQG plans for {len(plan.L)} steps, but the trial is longer")
+        felt = field_steps + body.delay + 1
+        return plan, [np.concatenate(rows[:felt]) for rows in (estimates, surprises, sent)]
+
+    def _loop(self, plan: Plan) -> tuple[Any, ...]:
+        """The arguments of `respond` that a trial does not change."""
+        body, space = self._body, self.action_space
+        limits = np.array([space.low, space.high]) * self.action_scale
+        return plan.problem.A, plan.problem.B, plan.L, plan.K, body.components, body.start, limits
+
+    def _blur(self, rng: np.random.Generator, rows: int) -> Array:
+        body = self._body
+        shape = (rows, len(body.noise))
+        return rng.standard_normal(shape) * body.noise if body.own_senses else np.zeros(shape)
+
+    def _blank(self, size: int) -> Memory:
+        body = self._body
+        sensed, held = len(body.components), body.delay if body.own_senses else 0
+        shapes = (SIZE,), (sensed,), (body.delay + 1, 2), (held + 1, sensed)
+        return Memory(np.zeros(size, np.int64), *(np.zeros((size, *shape)) for shape in shapes))

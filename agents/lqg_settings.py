@@ -1,0 +1,54 @@
+"""LQG's parameters: those of the human-like model, and those of the plain optimal controller."""
+
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/lqg.md explains each, and says which were fitted."""
+
+    cost: str = "human"  # or "env"
+    arrival: float = 0.36  # s
+    tolerance: float = 0.003  # m of error after arrival that cost as much as 1 N of command
+    leeway: float = 0.003  # m off the usual path before arrival that cost as much
+    delay: float = 0.06  # s
+    sensor_noise: float = 0.002  # m
+    doubt: float = 0.3  # N √s
+    learning_rate: float = 0.08
+    forgetting: float = 0.02
+
+    def __post_init__(self) -> None:
+        if self.cost not in ("human", "env"):
+            raise ValueError(f"cost must be 'human' or 'env', not {self.cost!r}")
+        for name, value in vars(self).items():
+            if name == "cost":
+                continue
+            if isinstance(value, bool) or not isinstance(value, Real):
+                raise TypeError(f"{name} must be a number, not {value!r}")
+            least, most = RANGES.get(name, (0, 100))
+            if not least <= float(value) <= most:
+                raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value!r}")
+
+
+RANGES = {
+    "arrival": (0.01, 100),
+    "tolerance": (1e-6, 1),
+    "leeway": (1e-6, 1e6),
+    "delay": (0, 1),
+    "sensor_noise": (0, 1),
+    "learning_rate": (0, 1),
+    "forgetting": (0, 1),
+}
+HUMAN = Settings()
+OPTIMAL = Settings("env", delay=0, sensor_noise=0, doubt=0, learning_rate=0.5, forgetting=0)
+
+
+def chosen(optimal: bool, changes: dict[str, Any]) -> Settings:
+    if not isinstance(optimal, bool):
+        raise TypeError(f"optimal must be True or False, not {optimal!r}")
+    names = [each.name for each in fields(Settings)]
+    if unknown := sorted(changes.keys() - names):
+        raise TypeError(f"LQG has no setting {unknown[0]!r} (valid: optimal, {', '.join(names)})")
+    return replace(OPTIMAL if optimal else HUMAN, **changes)
