@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,13 @@ class Field:
             viscosity=checks.array("the field's viscosity", viscosity, (2, 2)),
             bias=checks.array("the field's bias", bias, (2,)),
         )
+
+    def __hash__(self) -> int:
+        return self._hash  # a reset of a large batch hashes the field of every trial
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.stiffness, self.viscosity, self.bias))
 
     def force(self, position: ArrayLike, velocity: ArrayLike) -> Array:
         """The force at one position and velocity, or at each row of them."""

@@ -25,6 +25,7 @@ from motor_envs.physics.simd import WIDTH, ZEROS, add_scaled
 VARIANCE_TOLERANCE = 0.04
 # The most that unstable dynamics may multiply the state by in one step.
 MOST_GROWTH = 1e6
+USUAL_DRAWS = 2  # for each Brownian motion
 
 
 class LinearSDE(NamedTuple):
@@ -96,6 +97,8 @@ def sampler(step: Transition) -> Records:
     directions = np.stack([_noise_directions(W) for W in step.W], axis=1)
     kept = np.cumsum(directions**2, axis=0)
     enough = (kept >= (1 - VARIANCE_TOLERANCE) * kept[-1]).all(axis=(1, 2))
+    draws = np.argmax(enough) + 1
+    directions[draws:] = 0  # a neighbouring lane may draw more
     widen = np.eye(len(step.A), WIDTH)
     return record(
         A=step.A.T @ widen,  # by column, as are B and the directions
@@ -104,18 +107,27 @@ def sampler(step: Transition) -> Records:
         directions=directions @ widen,
         signal=step.signal,
         floor=step.floor,
-        draws=np.argmax(enough) + 1,
+        draws=draws,
     )
 
 
 def advance(bank: Records, block: Record, desk: Record, lanes: range) -> None:
     """Draw the next state of each lane: the linear plants' `Plant.advance`."""
+    if desk.draws == USUAL_DRAWS:  # a count known when compiling makes the loops a fifth faster
+        _advance(bank, block, desk, lanes, USUAL_DRAWS)
+    else:
+        _advance(bank, block, desk, lanes, desk.draws)
+
+
+def _advance(bank: Records, block: Record, desk: Record, lanes: range, draws: int) -> None:
     signal, floor = bank[0].signal, bank[0].floor  # the same in every field
-    for d in range(desk.draws):
-        for k in range(len(desk.command)):
+    sd = desk.after  # free until the last loop
+    for k in range(len(desk.command)):
+        for lane in lanes:
+            sd[k, lane] = np.sqrt(np.float32((signal * desk.command[k, lane]) ** 2 + floor**2))
+        for d in range(draws):
             for lane in lanes:
-                variance = (signal * desk.command[k, lane]) ** 2 + floor**2
-                desk.normals[d, k, lane] *= np.sqrt(np.float32(variance))
+                desk.normals[d, k, lane] *= sd[k, lane]
     for lane in lanes:
         step = bank[np.uint64(block.dynamics[lane])]
         after = add_scaled(ZEROS, step.c, 1.0)
@@ -123,7 +135,7 @@ def advance(bank: Records, block: Record, desk: Record, lanes: range) -> None:
             after = add_scaled(after, step.A[j], block.state[j, lane])
         for k in range(len(step.B)):
             after = add_scaled(after, step.B[k], desk.command[k, lane])
-        for d in range(step.draws):
+        for d in range(draws):
             for k in range(len(step.B)):
                 after = add_scaled(after, step.directions[d, k], desk.normals[d, k, lane])
         for i in range(len(step.A)):

@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 WIDTH = 8
-ZEROS = (0.0,) * WIDTH
+ZEROS = (-0.0,) * WIDTH  # unlike 0.0, adding this changes nothing, so the compiler drops it
 
 
 @intrinsic

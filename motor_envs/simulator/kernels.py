@@ -4,8 +4,8 @@ Trials sit in blocks of LANES, stored by component, so that each loop over lanes
 The arithmetic is never reordered, so a trial's result does not depend on its lane or its batch.
 
 Three things keep LLVM vectorising: lanes are unsigned (no check for negative indices), a function
-with a loop takes records rather than their fields (shapes stay constant), and all fields of a
-record are 8 bytes wide (overlaps can be ruled out). Run scripts/speed.py after any change.
+with a loop takes records rather than their fields (shapes stay constant), and a loop writes
+fields of one width (overlaps can be ruled out). Run scripts/speed.py after any change.
 """
 
 import math
@@ -13,6 +13,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64
 from numpy.typing import NDArray
 
@@ -21,7 +22,7 @@ from motor_envs.physics.plants import Plant
 from motor_envs.physics.records import Record, Records, record
 from motor_envs.simulator.compiler import compiled
 from motor_envs.simulator.lanes import LANES, Lane, get, put
-from motor_envs.simulator.noise import next_word, normal_pair, seeded, uniform
+from motor_envs.simulator.noise import halves, next_word, normal_pair, seeded, uniform
 from motor_envs.tasks.task import Task, Verdict
 
 COMMANDS = 2
@@ -73,6 +74,8 @@ def empty_desk(task: Task) -> Records:
         reward=np.zeros(LANES),
         cost=np.zeros(LANES),
         flags=np.zeros((4, LANES), np.int64),
+        halves=np.zeros((2, LANES), np.uint32),
+        singles=np.zeros((2, LANES), np.float32),
         draws=0,  # the most that any lane needs
     )
 
@@ -97,10 +100,12 @@ def kernels(task: type[Task], plant: type[Plant]) -> Kernels:
     ) -> None:
         """Begin a trial wherever `chosen`, from one setup for all or from one each."""
         fixed = settings[0]
-        for i in range(len(chosen)):
-            if chosen[i]:
-                block, lane = blocks[i // LANES], uint64(i % LANES)
-                own = setups[i if len(setups) > 1 else 0]
+        for first in range(0, len(chosen), 64):
+            picked = _as_bits(chosen[first : first + 64])
+            while picked:
+                i, picked = uint64(first) + trailing_zeros(picked), picked & (picked - uint64(1))
+                block, lane = blocks[i // uint64(LANES)], i % uint64(LANES)
+                own = setups[i if len(setups) > 1 else uint64(0)]
                 put(block.setup, lane, own.setup)
                 setup = get(block.setup, lane)
                 word, stream = next_word(get(block.stream, lane))
@@ -111,7 +116,7 @@ def kernels(task: type[Task], plant: type[Plant]) -> Kernels:
                 block.cost[lane], block.step[lane] = 0, 0
                 block.dynamics[lane], block.draws[lane] = own.dynamics, bank[own.dynamics].draws
                 seen = observe(fixed.rules, setup, memory, state, 0)
-                _show(fixed, out.observation, uint64(i), seen)
+                _show(fixed, out.observation, i, seen)
                 out.ended[i], out.field_off[i] = False, False
 
     def step(
@@ -158,6 +163,14 @@ def kernels(task: type[Task], plant: type[Plant]) -> Kernels:
     return Kernels(compiled(start), compiled(step))
 
 
+def _as_bits(flags: Flags) -> np.uint64:
+    """Up to 64 flags in one word, so that the few that are set cost no test of the others."""
+    bits = uint64(0)
+    for lane in range(uint64(len(flags))):
+        bits |= uint64(flags[lane]) << lane
+    return bits
+
+
 def _finite(values: Array) -> bool:
     finite = True
     for i in range(len(values)):
@@ -184,7 +197,12 @@ def _draw_normals(block: Record, desk: Record, lanes: range) -> None:
             word, stream = next_word(get(block.stream, lane))
             if d < block.draws[lane]:
                 put(block.stream, lane, stream)
-            desk.normals[d, 0, lane], desk.normals[d, 1, lane] = normal_pair(word)
+            put(desk.halves, lane, halves(word))
+        for lane in lanes:  # apart from the 64-bit work, twice as many fit an instruction
+            put(desk.singles, lane, normal_pair(desk.halves[0, lane], desk.halves[1, lane]))
+        for k in range(COMMANDS):
+            for lane in lanes:
+                desk.normals[d, k, lane] = desk.singles[k, lane]
 
 
 def _settle(

@@ -10,7 +10,7 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import overload
 from numpy.typing import NDArray
 
-LANES = 64
+LANES = 128
 Lane = int | np.uint64
 
 

@@ -39,14 +39,18 @@ def uniform(word: np.uint64) -> float:
     return float(word >> uint64(11)) * 2.0**-53
 
 
-def normal_pair(word: np.uint64) -> tuple[float32, float32]:
+def halves(word: np.uint64) -> tuple[uint32, uint32]:
+    return uint32(word >> uint64(32)), uint32(word)
+
+
+def normal_pair(high: uint32, low: uint32) -> tuple[float32, float32]:
     """Two independent standard normals: the high half gives a radius, the low half an angle."""
-    chance = (float32(uint32(word >> uint64(32))) + float32(0.5)) * float32(2.0**-32)
+    chance = (float32(high) + float32(0.5)) * float32(2.0**-32)
     radius = np.sqrt(float32(-2) * _log(chance))
     # An angle in the right half-plane, mirrored to the left by its lowest bit.
-    angle = float32(int32(word)) * float32(math.pi / 2**32)
+    angle = float32(int32(low)) * float32(math.pi / 2**32)
     sine, cosine = _sine(angle), _sine(float32(math.pi / 2) - abs(angle))
-    return radius * (cosine if word & uint64(1) else -cosine), radius * sine
+    return radius * (cosine if uint32(low & uint32(1)) else -cosine), radius * sine
 
 
 def _log(x: float32) -> float32:
@@ -63,7 +67,7 @@ def _sine(angle: float32) -> float32:
 
 
 def _odd_series(coefficients: tuple[float32, ...], s: float32) -> float32:
-    total = float32(0)
-    for coefficient in coefficients:
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
         total = total * (s * s) + coefficient
     return total * s

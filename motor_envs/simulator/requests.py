@@ -2,14 +2,12 @@
 
 import pickle
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from motor_envs.physics import checks
-from motor_envs.physics.fields import Field
 from motor_envs.tasks.task import Task
 
 
@@ -47,12 +45,13 @@ class Variants(NamedTuple):
         }
         if not varying:
             return cls([task.with_options(options)], np.zeros(1, np.int64))
-        first_seen: dict[Any, int] = {}
-        keys = zip(*map(_keys, varying.values()), strict=True)
-        alike = [first_seen.setdefault(key, trial) for trial, key in enumerate(keys)]
-        examples, which = np.unique(alike, return_inverse=True)
-        own = [{name: values[i] for name, values in varying.items()} for i in examples]
-        return cls([task.with_options({**options, **changes}) for changes in own], which)
+        codes = np.zeros(size, np.int64)
+        for values in varying.values():
+            codes = _codes(codes * size + _codes(values))
+        examples = np.empty(codes.max() + 1, np.int64)
+        examples[codes] = np.arange(size)
+        own = [{name: values[i] for name, values in varying.items()} for i in examples.tolist()]
+        return cls([task.with_options({**options, **changes}) for changes in own], codes)
 
 
 def _word(seed: Any) -> np.uint64:
@@ -64,11 +63,16 @@ def _each(name: str, values: Any, size: int) -> Sequence[Any]:
         raise ValueError(
             f"{name} needs one value, or one for each of {size} envs, not {len(values)}"
         )
-    return values.tolist() if isinstance(values, np.ndarray) else values
+    return values
 
 
-def _keys(values: Sequence[Any]) -> Sequence[Any]:
-    """Something hashable for each value, the same only for equal values."""
-    if all(issubclass(kind, str | Real | Field) for kind in set(map(type, values))):
-        return values
-    return list(map(pickle.dumps, values))
+def _codes(values: Any) -> NDArray[np.int64]:
+    """0, 1, 2, ... for the distinct values."""
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype != object:
+        return np.searchsorted(np.unique(values), values)
+    try:
+        places = dict.fromkeys(values, 0)
+    except TypeError:  # dicts, lists and arrays have no hash
+        return _codes(list(map(pickle.dumps, values)))
+    places = {value: place for place, value in enumerate(places)}
+    return np.fromiter(map(places.__getitem__, values), np.int64, len(values))

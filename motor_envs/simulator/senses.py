@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from motor_envs.physics.checks import Array
 from motor_envs.simulator.compiler import compiled
 from motor_envs.simulator.kernels import Flags
-from motor_envs.simulator.noise import next_word, normal_pair, seeded
+from motor_envs.simulator.noise import halves, next_word, normal_pair, seeded
 from motor_envs.tasks.task import Sensing
 
 MOST_DELAYED = 2**28  # numbers in the delay lines of a batch
@@ -81,6 +81,6 @@ def _sense(
         for j in range(len(components)):
             if j % 2 == 0:
                 word, stream = next_word(stream)
-                normals = normal_pair(word)
+                normals = normal_pair(*halves(word))
             seen[i, j] = lines[i, oldest[i], j] + sd[j] * normals[j % 2]
         streams[i, 0], streams[i, 1], streams[i, 2], streams[i, 3] = stream

@@ -1,7 +1,7 @@
 """A batch of trials of one task."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numba
@@ -13,7 +13,7 @@ from motor_envs.physics.checks import Array
 from motor_envs.physics.fields import NULL, Field
 from motor_envs.physics.plants import Plant
 from motor_envs.physics.records import Records, aligned, record
-from motor_envs.simulator import kernels
+from motor_envs.simulator import kernels, threads
 from motor_envs.simulator.kernels import BAD_ACTION, COMMANDS, Flags, Results
 from motor_envs.simulator.lanes import LANES
 from motor_envs.simulator.requests import Seeds, Variants
@@ -53,7 +53,8 @@ class Simulator:
             cost=np.zeros(size),
         )
         self._blocks = np.zeros(-(-size // LANES), kernels.empty_block(task).dtype)
-        self._desk = kernels.empty_desk(task)
+        self._shares = threads.shares(size)
+        self._desks = [kernels.empty_desk(task) for _ in self._shares]
         self._settings = record(
             rules=task.rules[0],
             observation_factor=1 / self.observation_scale,
@@ -66,7 +67,7 @@ class Simulator:
             self._senses = Senses(task.sensing, self._perfect.observation, self.observation_scale)
             self.observation_scale = self._senses.scale
             self.results = self._perfect._replace(observation=self._senses.observation)
-        self._actions = np.zeros((size, COMMANDS))
+        self._actions = np.zeros(size * COMMANDS, self.results.observation.dtype)  # the latest
         # The bank holds the discretised dynamics of each field in use. The first two stay.
         self._fields = list(dict.fromkeys([NULL, task.force_field]))
         self._permanent = len(self._fields)
@@ -91,16 +92,18 @@ class Simulator:
     def step(self, actions: ArrayLike, shape: tuple[int, ...]) -> int:
         """Advance all running trials by actions of that shape. Returns how many have just ended."""
         try:
-            actions = np.asarray(actions)
+            actions = np.asarray(actions).astype(self._actions.dtype, "C", "same_kind", copy=False)
             if actions.shape != shape:
                 raise ValueError(f"its shape is {actions.shape}")
-            np.copyto(self._actions, actions)
         except (TypeError, ValueError) as error:
             message = f"the action must be real numbers of shape {shape}, but {error}"
             raise ValueError(message) from None
-        endings = self._step(
-            self._blocks, self._settings, self._bank, self._perfect, self._desk, self._flat_actions
-        )
+        self._actions = flat = actions.ravel()
+        if len(self._shares) > 1:
+            endings = self._step_in_threads(flat)
+        else:
+            blocks, desk = self._blocks, self._desks[0]
+            endings = self._step(blocks, self._settings, self._bank, self._perfect, desk, flat)
         if endings == BAD_ACTION:
             raise ValueError("the action holds NaN or infinity")
         if self._senses:
@@ -118,10 +121,21 @@ class Simulator:
         return self._blocks["state"][trial // LANES, :, trial % LANES].copy()
 
     def action_of(self, trial: int) -> Array:
-        return self._actions[trial].copy()
+        return self._actions[COMMANDS * trial : COMMANDS * (trial + 1)].astype(float)
 
     def memory_of(self, trial: int) -> Array:
         return self._blocks["memory"][trial // LANES, :, trial % LANES].copy()
+
+    def _step_in_threads(self, actions: Array) -> int:
+        if not np.isfinite(actions).all():  # before any thread changes anything
+            return BAD_ACTION
+        jobs = []
+        for share, desk in zip(self._shares, self._desks, strict=True):
+            blocks = self._blocks[share.start // LANES : share.stop // LANES]
+            out = Results._make(array[share] for array in self._perfect)
+            own = actions[COMMANDS * share.start : COMMANDS * share.stop]
+            jobs.append(partial(self._step, blocks, self._settings, self._bank, out, desk, own))
+        return threads.total(jobs)
 
     def _begin(self, chosen: Flags, setups: Records) -> None:
         self._start(self._blocks, self._settings, self._bank, self._perfect, chosen, setups)
@@ -152,10 +166,10 @@ class Simulator:
     def _link(self) -> None:
         """Take the kernels' entry points, as Numba's dispatch would cost more than a small step."""
         start, step = kernels.kernels(type(self.task), type(self.task.plant))
-        self._blocks, self._desk, self._bank = map(aligned, (self._blocks, self._desk, self._bank))
-        self._flat_actions = self._actions.reshape(-1)
+        self._blocks, self._bank = aligned(self._blocks), aligned(self._bank)
+        self._desks = [aligned(desk) for desk in self._desks]
         shared = (self._blocks, self._settings, self._bank, self._perfect)
-        self._step = _entry_point(step, *shared, self._desk, self._flat_actions)
+        self._step = _entry_point(step, *shared, self._desks[0], np.zeros_like(self._actions))
         self._start = _entry_point(start, *shared, self.results.ended, self._usual)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -102,7 +102,7 @@ class Jump(Task):
             dt=self.dt,
             steps=self.steps,
             distance=self.distance,
-            graded=int(self.graded),
+            graded=float(self.graded),
         )
 
     @property
@@ -151,17 +151,16 @@ class Jump(Task):
         ends = (y >= 0) | (step >= rules.steps)
         hit = (y >= 0) & (error <= rules.target_radius) & (speed < rules.max_speed)
 
-        # Eq. 13.
+        # Eq. 13. Products stand in for branches, which would make the loop over trials slower.
         effort = rules.w_energy * (command[0] ** 2 + command[1] ** 2) * rules.dt
-        final = rules.w_time * step * rules.dt if hit else rules.miss_cost
-        grade = (
-            MISS_FLOOR + MISS_PER_METRE * error + MISS_PER_SPEED * max(speed - rules.max_speed, 0)
-        )
+        time_cost, miss = rules.w_time * step * rules.dt * hit, ends & (not hit)
+        excess = max(speed - rules.max_speed, 0)
+        grade = MISS_FLOOR + MISS_PER_METRE * error + MISS_PER_SPEED * excess
         graded_miss = rules.w_time * rules.steps * rules.dt + rules.miss_cost * grade
-        shaped = graded_miss if (rules.graded > 0) & (not hit) else final
+        felt_miss = rules.graded * graded_miss + (1 - rules.graded) * rules.miss_cost
         return Verdict(
-            reward=-(effort + shaped * ends),
-            cost=effort + final * ends,
+            reward=-(effort + time_cost + felt_miss * miss),
+            cost=effort + time_cost + rules.miss_cost * miss,
             terminated=ends,
             truncated=False,
             success=hit,

@@ -154,8 +154,8 @@ class Reach(Task):
     @property
     def rules(self) -> Records:
         return record(
-            Q=self.Q,
-            R=self.R,
+            Q=folded(self.Q),
+            R=folded(self.R),
             dt=self.dt,
             duration=self.duration,
             steps=self.steps,
@@ -164,7 +164,7 @@ class Reach(Task):
             target_radius=self.target_radius,
         )
 
-    @property
+    @cached_property
     def setup(self) -> Vector:
         x, y = self.start
         (xx, xy, *_), (_, yy, *_), *_ = self.Q
@@ -240,12 +240,18 @@ def _sensed(names: Any) -> tuple[str, ...]:
     return tuple(name for name in QUANTITIES if name in chosen)
 
 
-def quadratic(weights: Array, x: Vector) -> float:
-    """xᵀ weights x, in loops that the compiler unrolls."""
-    total = 0.0
+def folded(weights: Matrix) -> Array:
+    """The upper triangle that gives the same quadratic form in half the work."""
+    return np.triu(weights) + np.triu(weights, 1)
+
+
+def quadratic(upper: Array, x: Vector) -> float:
+    """xᵀ upper x, in loops that the compiler unrolls."""
+    total = -0.0  # free to add, as in simd.ZEROS
     for i in range(len(x)):
-        row = 0.0
+        row = -0.0
         for j in range(len(x)):
-            row += weights[i, j] * x[j]
+            if j >= i:
+                row += upper[i, j] * x[j]
         total += row * x[i]
     return total

@@ -4,7 +4,8 @@ import dataclasses
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -93,7 +94,11 @@ class Task(ABC):
     def with_options(self, options: Mapping[str, Any] | None) -> Self:
         """This task as one trial's options change it."""
         changes = None if options is None else self.check_options(options)
-        return dataclasses.replace(self, **changes) if changes else self  # type: ignore[type-var]
+        if not changes:
+            return self
+        if all(isinstance(value, str | Real | fields.Field) for value in changes.values()):
+            return _variant(self, **changes)
+        return _variant.__wrapped__(self, **changes)
 
     def steps_until(self, time: float) -> int:
         """The first step that ends at or after `time`, whatever the rounding of `time / dt`."""
@@ -172,3 +177,9 @@ class Task(ABC):
     def observe(rules: Record, setup: Vector, memory: Vector, state: Vector, step: int) -> Vector:
         """The observation after `step` steps, in SI units."""
         return state
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _variant(task: Any, **changes: Any) -> Any:
+    """Experiments ask for the same few again and again, and checking one takes 40 µs."""
+    return dataclasses.replace(task, **changes)

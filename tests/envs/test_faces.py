@@ -34,7 +34,7 @@ def test_both_checkers_pass_without_a_warning(env_id):
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("limit", [{}, {"max_episode_steps": 7}], ids=["whole", "cut"])
 def test_the_native_batch_equals_gymnasiums_loop_over_single_envs(env_id, mode, limit):
-    size = 67  # a whole block, and a remainder
+    size = 131  # a whole block, and a remainder
     native = gym.make_vec(env_id, size, autoreset_mode=mode, **limit)
     loop = gym.make_vec(env_id, size, "sync", {"autoreset_mode": mode}, **limit)
     assert same(native.reset(seed=5), loop.reset(seed=5))

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from motor_envs.simulator.compiler import compiled
-from motor_envs.simulator.noise import next_word, normal_pair, seeded
+from motor_envs.simulator.noise import halves, next_word, normal_pair, seeded
 
 
 @compiled
@@ -17,7 +17,7 @@ def fill_words(seed, words):
 @compiled
 def fill_normals(words, normals):
     for i in range(len(words)):
-        normals[i, 0], normals[i, 1] = normal_pair(words[i])
+        normals[i, 0], normals[i, 1] = normal_pair(*halves(words[i]))
 
 
 def words_of(seed, count):

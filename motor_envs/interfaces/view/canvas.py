@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from motor_envs.extras import needs
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or a window makes the process ignore SIGTERM
 with needs("render"):
     import pygame
 
