@@ -14,8 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 from agents import olspi_contexts as contexts
 from agents import olspi_first_gain as first_gain
 from agents.base import Agent, Array, attribute, count
+from agents.olspi_ensemble import iterate
 from agents.olspi_exploration import Trial, explore, weights
 from agents.olspi_lookahead import Lookahead
+from agents.policy_iteration import Iteration
 from agents.quadratic import form
 from agents.regulator import matrix, step_cost
 
@@ -36,19 +38,23 @@ class OLSPI(Agent):
     Args:
         env: A linear env whose observation is its state.
         initial_gain: A gain that stabilises, in SI. By default a stiff arm on ArmReach, else zero.
-        estimator: "trial" updates the gain after every trial.
+        estimator: "trial" updates the gain after every trial. "ensemble" is the paper's
+            Algorithm 3, which updates it after a batch of trials.
         Q, R, dt: The cost weights and the time step; by default the env's.
         seed: Seeds the exploration and the env's first reset.
 
     Attributes:
         gain: K, in SI.
         changes: The trials, counted from 1, after which it decided that the world had changed.
+        evaluation: P̂ and Ĝ of the latest ensemble.
     """
+
+    evaluation: Iteration | None = None
 
     stored = (
         *("gain", "initial_gain", "estimator", "trials", "changes", "_cost", "_contexts"),
         *("_misses", "_horizon", "_failures", "_setbacks", "_typical", "_share", "_curvature"),
-        *("_smoothness", "_doubt", "_rows", "_unproven"),
+        *("_smoothness", "_doubt", "_rows", "_unproven", "_dt"),
     )
 
     def __init__(
@@ -62,14 +68,15 @@ class OLSPI(Agent):
         seed: int | None = None,
     ) -> None:
         super().__init__(env, seed)
-        if estimator != "trial":
-            raise ValueError(f"estimator must be 'trial', not {estimator!r}")
+        if estimator not in ("trial", "ensemble"):
+            raise ValueError(f"estimator must be 'trial' or 'ensemble', not {estimator!r}")
         given: dict[str, Any] = {"Q": Q, "R": R, "dt": dt}
         problem = {name: attribute(env, name) if v is None else v for name, v in given.items()}
         if missing := [name for name, value in problem.items() if value is None]:
             raise ValueError(f"the env does not publish {', '.join(missing)}: pass to OLSPI")
         n, m = len(self.observation_scale), len(self.action_scale)
         self._cost = step_cost(**problem, states=n, commands=m)
+        self._dt = float(problem["dt"])
         if initial_gain is None:
             initial_gain = first_gain.default_gain(env, problem["dt"], (m, n))
 
@@ -90,9 +97,14 @@ class OLSPI(Agent):
     def command(self, observed: Array, step: NDArray[np.int64]) -> Array:
         return -observed @ self.gain.T
 
-    def learn(self, trials: int = 30) -> Self:
-        """Run `trials` more trials, and improve the gain after each."""
+    def learn(self, trials: int = 30, **settings: Any) -> Self:
+        """Run `trials` more trials, or ensembles with these `settings`, improving after each."""
+        if settings and self.estimator != "ensemble":
+            raise TypeError(f'{", ".join(settings)}: only estimator="ensemble" takes settings')
         for _ in range(count("trials", trials)):
+            if self.estimator == "ensemble":
+                self._iterate(settings)
+                continue
             self._unproven &= np.array_equal(self.gain, self.initial_gain)
             # Exploration can hide whether a weak gain gets anywhere, so try it once without.
             quiet = self._unproven and self.trials == FAILURES and self._share == SHARES[0]
@@ -104,6 +116,12 @@ class OLSPI(Agent):
             if self._remember(trial, size):
                 self._update(stuck=quiet and not moved)
         return self
+
+    def _iterate(self, settings: dict[str, Any]) -> None:
+        n, rate = self.gain.shape[1], self._cost / self._dt
+        self.evaluation = iterate(self, self.gain, rate[:n, :n], rate[n:, n:], self._dt, **settings)
+        self.gain = self.evaluation.gain
+        self.trials += 1
 
     def _practise(self, quiet: bool) -> tuple[Trial, Array, bool]:
         """A trial, the size of its probe, and False if it ran its course to no avail."""

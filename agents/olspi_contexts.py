@@ -29,7 +29,7 @@ SUMS = ("moments", "squares", "visited", "rows", "trials", "run")
 def summarise(z: Array, following: Array, weights: Array, typical: float, fold: int) -> Contexts:
     """One trial as a context of its own, with its first step in `fold`."""
     x, targets = z[:, : following.shape[1]], features(following)
-    parts = {
+    parts: dict[str, Any] = {
         "moments": moments(z, following, weights, fold),
         "squares": targets.T * weights[:, None] @ targets,  # ΨᵀWΨ
         "visited": x.T @ x / typical,

@@ -87,6 +87,26 @@ def run(
 
 
 @app.command()
+def reproduce(
+    out: Out = None,
+    figures: Annotated[str, typer.Option(help="png or svg.")] = "png",
+    seed: Seed = 0,
+    quick: Quick = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Simulate both papers' results again, test their claims, and score agents against people."""
+    from motor_envs.lab import terminal
+    from motor_envs.lab.papers.reproduce import reproduce
+
+    folder = out or unused_folder("reproduce")
+    with terminal.counting("Parts") as show:
+        claims = reproduce(folder, seed, quick, figures, overwrite, show)
+    failed = claims[~claims.holds]
+    terminal.print_table(["does not hold", "measured"], failed[["claim", "measured"]].to_numpy(), 2)
+    print(f"{claims.holds.sum()} of {len(claims)} claims hold. Report: {folder / 'report.html'}")
+
+
+@app.command()
 def benchmark(
     envs: Annotated[str | None, typer.Option(help="Comma-separated.", show_default="all")] = None,
     agents: Annotated[
@@ -109,8 +129,7 @@ def benchmark(
     from motor_envs.lab import terminal
     from motor_envs.lab.benchmark import benchmark, summary
 
-    with terminal.progress() as progress:
-        bar = progress.add_task("Runs", total=None)
+    with terminal.counting("Runs") as show:
         done = benchmark(
             None if envs is None else _listed(envs),
             None if agents is None else _listed(agents),
@@ -123,7 +142,7 @@ def benchmark(
             jobs=jobs,
             scheduler=scheduler,
             overwrite=overwrite,
-            on_progress=lambda runs, total: progress.update(bar, completed=runs, total=total),
+            on_progress=show,
         )
     shown = summary.readable(done.summary, intervals=False)
     terminal.print_table(list(shown), shown.to_numpy(), names=2)

@@ -1,6 +1,7 @@
 """Progress bars and tables for the command line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
@@ -19,6 +20,23 @@ def progress() -> Progress:
     label = TextColumn("{task.description}", markup=False)
     columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     return Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
+
+
+@contextmanager
+def counting(label: str) -> Iterator[Callable[[int, int], None]]:
+    """One bar, and a function of (done, total) that moves it. It shows from the first call on."""
+    bars = progress()
+    bar = bars.add_task(label)
+
+    def show(done: int, total: int) -> None:
+        bars.update(bar, completed=done, total=total)
+        bars.start()
+
+    try:
+        yield show
+    finally:
+        if bars.live.is_started:
+            bars.stop()
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> None:

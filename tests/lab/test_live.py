@@ -17,6 +17,7 @@ from motor_envs.interfaces.view import canvas
 COMMAND = Path(sys.executable).with_name("motor-envs")
 HEADLESS = {k: v for k, v in os.environ.items() if "DISPLAY" not in k and k != "SDL_VIDEODRIVER"}
 PUSHED = """env = "ArmReach-NF-v0"
+options = { noise = [0, 0] }
 [[block]]
 trials = 1
 [[block]]

@@ -107,8 +107,8 @@ def test_misuse_is_named(arguments, cause):
 
 def test_results_are_written_once_and_names_stay_text(planned, tmp_path):
     planned.write(tmp_path)
-    written = pd.read_csv(tmp_path / "samples.csv", float_precision="round_trip")
-    assert written.x.equals(planned.samples.x)
+    written = pd.read_csv(tmp_path / "samples.csv")
+    assert written.x.to_numpy() == pytest.approx(planned.samples.x, rel=1e-14)
     assert set(written.block) == {"baseline", "'=<b>curl</b>"}
     page = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;curl" in page

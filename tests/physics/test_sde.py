@@ -7,14 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import solve_continuous_are
 
+from motor_envs.lab.papers.pang_printed import OPTIMAL_GAINS as PRINTED_GAINS
 from motor_envs.physics import fields, sde
 from motor_envs.physics.plants import Arm
 
-PRINTED_GAINS = {
-    "NF": [[447.19, -5.91, 49.70, -0.94, 1.41, -0.01], [-4.27, 316.17, -0.91, 43.34, -0.01, 1.30]],
-    "VF": [[419.42, 101.3, 65.99, -12.37, 1.65, -0.04], [-155.19, 299.56, 6.05, 61.8, -0.04, 1.59]],
-    "DF": [[1481.89, -4.86, 82.19, -0.76, 1.88, -0.01], [-6.65, 316.19, -0.799, 43.34, -0.01, 1.3]],
-}
 FORCES = {
     "NF": lambda p, v: 0 * p,
     "VF": lambda p, v: 0.7 * v @ np.array([[13, -18], [18, 13]]).T,

@@ -1,0 +1,1 @@
+"""Both papers, simulated again from real samples, with each claim put to a stated rule."""
