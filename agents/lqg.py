@@ -8,9 +8,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agents import lqg_plan, lqg_settings
+from agents import lqg_field, lqg_plan, lqg_settings
 from agents.base import Agent, Array, attribute, count, model_of
 from agents.lqg_body import ARM, SIZE, Body, at_rest
+from agents.lqg_field import SECTORS, TURN, sector_of
 from agents.lqg_loop import Memory, respond
 from agents.lqg_plan import Plan
 
@@ -26,28 +27,26 @@ class LQG(Agent):
     cost and senses. Other keywords change single `agents.lqg_settings.Settings`.
     """
 
-    stored = ("settings", "field", "trials", "_noise_seed", "_predictions", *_BODY)
-    _cached: tuple[bytes, Plan] | None = None
+    stored = ("settings", "fields", "trials", "_noise_seed", "_predictions", *_BODY)
 
     def __init__(
         self, env: gym.Env, seed: int | None = None, optimal: bool = False, **settings: Any
     ) -> None:
         super().__init__(env, seed)
         self.settings = asdict(lqg_settings.chosen(optimal, settings))
+        self._plans: dict[int, tuple[bytes, Plan]] = {}
         self._know_arm()
         if not self._body.own_senses and (both := settings.keys() & {"delay", "sensor_noise"}):
             raise ValueError(f"this env has senses of its own, so give it {min(both)}, not LQG")
-        self.field = np.zeros((2, 5))  # [stiffness | viscosity | bias], as it believes them
+        self.fields = np.zeros((SECTORS, 2, 5))  # as it believes them, by direction
         self.trials = 0
         self._restart_noise()
 
     def learn(self, trials: int = 30) -> Self:
         """Run `trials` more trials, and revise the field after each."""
-        rate, forgetting = self.settings["learning_rate"], self.settings["forgetting"]
+        settings = lqg_settings.Settings(**self.settings)
         for _ in range(count("trials", trials)):
-            plan, record = self._practise()
-            error = lqg_plan.field_error(self._body, plan, *record)
-            self.field = (1 - forgetting) * self.field + rate * error
+            self.fields = lqg_field.revised(self.fields, *self._practise(), settings)
             self.trials += 1
         return self
 
@@ -75,9 +74,19 @@ class LQG(Agent):
         # A stream apart from `rng`, so that evaluating the agent never changes what it learns.
         noise = np.random.default_rng([self._noise_seed, self._predictions])
         self._predictions += 1
-        self._memory.step[:] = step
+        memory, commands = self._memory, np.zeros((len(observed), 2))
+        memory.step[:] = step
+        memory.sector[step == 0] = sector_of(self._starts(observed[step == 0]))
         blur = self._blur(noise, len(observed))
-        return respond(observed, blur, *self._loop(self._plan()), *self._memory)
+        for sector in np.flatnonzero(np.bincount(memory.sector)).tolist():
+            lanes = np.flatnonzero(memory.sector == sector)
+            respond(observed, blur, *self._loop(self._plan(sector)), lanes, commands, *memory)
+        return commands
+
+    @property
+    def field(self) -> Array:
+        """[stiffness | viscosity | bias], as it believes them for the env's own direction."""
+        return self.fields[sector_of(self._body.start)]
 
     @property
     def expected_cost(self) -> float:
@@ -97,6 +106,7 @@ class LQG(Agent):
     def load(cls, path: str | PathLike[str], env: gym.Env | None = None) -> Self:
         """A saved agent. Given an env, it takes that env's arm and senses, and keeps its field."""
         agent = super().load(path, env)
+        agent._plans = {}
         if env is not None:
             agent._know_arm()
         return agent
@@ -114,39 +124,49 @@ class LQG(Agent):
     def _body(self) -> Body:
         return Body(*(getattr(self, name) for name in _BODY))
 
-    def _plan(self) -> Plan:
-        """The plan for the believed field. It serves any start, and is best for the env's own."""
-        if self._cached is None or self._cached[0] != self.field.tobytes():
-            body = self._body
-            made = lqg_plan.plan(body, self.field, body.start, ACCURACY)
-            self._cached = self.field.tobytes(), made
-        return self._cached[1]
+    def _starts(self, observed: Array) -> Array:
+        """Where each reach begins: as seen, or without a sense of position, at the env's start."""
+        body = self._body
+        return (
+            observed[:, :2] if body.sees_position else np.tile(body.start[:2], (len(observed), 1))
+        )
 
-    def _practise(self) -> tuple[Plan, list[Array]]:
-        """One trial: its plan, and its estimates, surprises and commands while the field was on."""
+    def _plan(self, sector: int | None = None) -> Plan:
+        """For any reach in a sector, by default the env's own, in the field believed there."""
+        body = self._body
+        own = int(sector_of(body.start))
+        sector = own if sector is None else sector
+        field = self.fields[sector]
+        if sector not in self._plans or self._plans[sector][0] != field.tobytes():
+            start = complex(*body.start[:2]) * np.exp(1j * np.radians((sector - own) * TURN))
+            made = lqg_plan.plan(body, field, at_rest(np.array([start.real, start.imag])), ACCURACY)
+            self._plans[sector] = field.tobytes(), made
+        return self._plans[sector][1]
+
+    def _practise(self) -> tuple[int, Array]:
+        """One trial: its sector, and how far the field was from the one believed there."""
         env, body = self.env, self._body
         # A seeded reset restarts an env's schedule of trials, so seed only the first.
         seed = None if self.trials else int(self.rng.integers(2**63))
-        observed = self.to_si(env.reset(seed=seed)[0])
-        start = at_rest(observed[:2]) if 0 in body.components else body.start
-        plan = lqg_plan.plan(body, self.field, start, ACCURACY_BETWEEN_TRIALS)
-        loop, memory = self._loop(plan), self._blank(1)
-        estimates, surprises, sent, field_steps = [], [], [], 0
+        observed = self.to_si(env.reset(seed=seed)[0])[None]
+        start = at_rest(self._starts(observed)[0])
+        sector = int(sector_of(start))
+        plan = lqg_plan.plan(body, self.fields[sector], start, ACCURACY_BETWEEN_TRIALS)
+        memory, command = self._blank(1), np.zeros((1, 2))
+        loop = *self._loop(plan), np.arange(1), command, *memory
+        estimates, surprises, felt = [], [], body.delay + 1
         for blur in self._blur(self.rng, len(plan.L))[:, None]:
-            command = respond(observed[None], blur, *loop, *memory)
+            respond(observed, blur, *loop)
             estimates.append(memory.estimate.copy())
             surprises.append(memory.surprise.copy())
-            sent.append(command)
             observation, _, terminated, truncated, info = env.step(self.to_action(command[0]))
             self.num_timesteps += 1
-            field_steps += not info.get("field_off")
+            felt += not info.get("field_off")  # later steps say nothing of the field
             if terminated or truncated:
-                break
-            observed = self.to_si(observation)
-        else:
-            raise ValueError(f"this LQG plans for {len(plan.L)} steps, but the trial is longer")
-        felt = field_steps + body.delay + 1
-        return plan, [np.concatenate(rows[:felt]) for rows in (estimates, surprises, sent)]
+                record = np.concatenate(estimates[:felt]), np.concatenate(surprises[:felt])
+                return sector, lqg_field.field_error(body, plan, *record)
+            observed = self.to_si(observation)[None]
+        raise ValueError(f"this LQG plans for {len(plan.L)} steps, but the trial is longer")
 
     def _loop(self, plan: Plan) -> tuple[Any, ...]:
         """The arguments of `respond` that a trial does not change."""
@@ -163,4 +183,4 @@ class LQG(Agent):
         body = self._body
         sensed, held = len(body.components), body.delay if body.own_senses else 0
         shapes = (SIZE,), (sensed,), (body.delay + 1, 2), (held + 1, sensed)
-        return Memory(np.zeros(size, np.int64), *(np.zeros((size, *shape)) for shape in shapes))
+        return Memory(*np.zeros((2, size), np.int64), *(np.zeros((size, *each)) for each in shapes))

@@ -36,6 +36,10 @@ class Body(NamedTuple):
     noise: Array  # the SD of each sensed component
     own_senses: bool  # the agent, not the env, delays and blurs
 
+    @property
+    def sees_position(self) -> bool:
+        return 0 in self.components
+
     @classmethod
     def of(cls, model: Any, settings: Settings) -> Self:
         """From the env's model without a field."""

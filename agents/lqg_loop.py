@@ -15,6 +15,7 @@ class Memory(NamedTuple):
     """What each trial of a batch carries from step to step."""
 
     step: NDArray[np.int64]
+    sector: NDArray[np.int64]  # of the reach's direction
     estimate: Array  # of the state that the senses last showed
     surprise: Array  # what they showed, less what was expected
     sent: Array  # a ring of the commands that they have yet to show
@@ -45,18 +46,20 @@ def respond(
     components: NDArray[np.int64],
     start: Array,
     limits: Array,
+    lanes: NDArray[np.int64],
+    commands: Array,
     step: NDArray[np.int64],
+    sector: NDArray[np.int64],
     estimate: Array,
     surprise: Array,
     sent: Array,
     coming: Array,
-) -> Array:
-    """The commands for what is `observed`, with noise `blur` added. Updates the `Memory`."""
-    commands = np.zeros((len(observed), B.shape[1]))
+) -> None:
+    """Fill in the `commands` of `lanes`, given `observed` + `blur`, and update their `Memory`."""
     ring, held = sent.shape[1], coming.shape[1]
     now, scratch = np.zeros(len(A)), np.zeros(len(A))
-    for lane in range(len(observed)):
-        t, old = step[lane] % len(L), estimate[lane]
+    for lane in lanes:
+        t, old = step[lane], estimate[lane]
         if t == 0:
             for i in range(len(A)):
                 old[i] = start[i]
@@ -78,5 +81,4 @@ def respond(
                 wanted -= L[t, k, i] * now[i]
             commands[lane, k] = min(max(wanted, limits[0, k]), limits[1, k])
             sent[lane, t % ring, k] = commands[lane, k]
-        step[lane] = t + 1
-    return commands
+        step[lane] = (t + 1) % len(L)

@@ -1,7 +1,4 @@
-"""The plan that LQG makes for a field, and what a trial teaches it.
-
-A field is a 2 × 5 array of weights on [px, py, vx, vy, 1]: stiffness, viscosity and bias.
-"""
+"""The plan that LQG makes for a field: [stiffness | viscosity | bias], of shape 2 × 5."""
 
 from typing import NamedTuple
 
@@ -14,14 +11,10 @@ from agents.base import Array
 from agents.lqg_body import SIZE, Body, at_rest
 
 FEATURES = [0, 1, 2, 3, SIZE - 1]
-# How strong a field may plausibly be: N/m, N·s/m and N. A reach teaches little about a weight
-# unless a field of this size would have been felt.
-PLAUSIBLE = np.tile([300.0, 300.0, 15.0, 15.0, 5.0], 2)
 # The least doubt of each component in a step, so that perfect senses are always believed.
 LEAST_DOUBT = np.diag([1e-14, 1e-14, 1e-12, 1e-12, 1e-10, 1e-10, 0, 0, 0])
 _SHIFTS = np.array([at_rest(metre) - at_rest(0 * metre) for metre in np.eye(2)])
 ANYWHERE = _SHIFTS.T @ _SHIFTS  # the covariance of the start, before it is seen
-FORESIGHT = 0.1  # s, by which the filter has forgotten a sample's noise
 MOST_ROUNDS = 100
 
 
@@ -57,8 +50,9 @@ def plan(body: Body, field: Array, start: Array, accuracy: float) -> Plan:
         noise[0] = 0  # it has had time to see where it starts
     H = np.eye(SIZE)[body.components]
     unforeseen = body.doubt**2 / body.dt * push @ push.T + LEAST_DOUBT
+    prior = LEAST_DOUBT + (ANYWHERE if body.sees_position else 0)
     problem = lqg_kernels.Problem(
-        A, B, body.W, body.Q, body.R, H, np.array(powers), noise, unforeseen, ANYWHERE + LEAST_DOUBT
+        A, B, body.W, body.Q, body.R, H, np.array(powers), noise, unforeseen, prior
     )
     L, S, _ = lqg_kernels.controller(problem, np.zeros((len(noise), SIZE, len(H))), False)
     cost = start @ S @ start
@@ -69,21 +63,3 @@ def plan(body: Body, field: Array, start: Array, accuracy: float) -> Plan:
         if abs(cost - before) <= accuracy * cost:
             break
     return Plan(problem, push, L, K, precision, float(cost))
-
-
-def field_error(body: Body, used: Plan, estimates: Array, surprises: Array, sent: Array) -> Array:
-    """How far the field was from the one planned for, judging by one trial's surprises."""
-    A, B, delay = used.problem.A, used.problem.B, body.delay
-    # Blame the state that was foreseen. A doubting filter follows the senses' noise, so its fresh
-    # estimate foretells the next surprises, and would teach a drag that is not there.
-    foreseen, pushes = estimates.copy(), sent[: max(len(sent) - delay, 0)] @ B.T
-    for _ in range(round(FORESIGHT / body.dt) if body.doubt and body.noise.any() else 0):
-        foreseen[delay + 1 :] = foreseen[delay:-1] @ A.T + pushes[:-1]
-    # A force acts over a whole step, so take the state halfway through it.
-    features = ((foreseen + foreseen @ A.T) / 2)[:, FEATURES].copy()
-    found = lqg_kernels.evidence(
-        used.problem, used.push, used.K, used.precision, surprises, features
-    )
-    information = found[:, :-1] * np.outer(PLAUSIBLE, PLAUSIBLE) + np.eye(len(PLAUSIBLE))
-    scaled = lqg_kernels.inverse(information) @ (PLAUSIBLE * found[:, -1])
-    return (PLAUSIBLE * scaled).reshape(2, -1)

@@ -1,6 +1,7 @@
 """LQG's parameters: those of the human-like model, and those of the plain optimal controller."""
 
 from dataclasses import dataclass, fields, replace
+from math import inf
 from numbers import Real
 from typing import Any
 
@@ -11,13 +12,14 @@ class Settings:
 
     cost: str = "human"  # or "env"
     arrival: float = 0.36  # s
-    tolerance: float = 0.003  # m of error after arrival that cost as much as 1 N of command
-    leeway: float = 0.003  # m off the usual path before arrival that cost as much
+    tolerance: float = 0.0025  # m off the target, after arrival, that cost as much as 1 N
+    leeway: float = 0.004  # m off the usual path, before arrival, that cost as much
     delay: float = 0.06  # s
     sensor_noise: float = 0.002  # m
-    doubt: float = 0.3  # N √s
-    learning_rate: float = 0.08
+    doubt: float = 0.3  # N √s of unforeseen force that the filter allows for
+    learning_rate: float = 0.095
     forgetting: float = 0.02
+    generalisation: float = 30  # degrees
 
     def __post_init__(self) -> None:
         if self.cost not in ("human", "env"):
@@ -40,9 +42,12 @@ RANGES = {
     "sensor_noise": (0, 1),
     "learning_rate": (0, 1),
     "forgetting": (0, 1),
+    "generalisation": (1, inf),
 }
 HUMAN = Settings()
-OPTIMAL = Settings("env", delay=0, sensor_noise=0, doubt=0, learning_rate=0.5, forgetting=0)
+OPTIMAL = Settings(
+    "env", delay=0, sensor_noise=0, doubt=0, learning_rate=0.5, forgetting=0, generalisation=inf
+)
 
 
 def chosen(optimal: bool, changes: dict[str, Any]) -> Settings:

@@ -101,12 +101,29 @@ def test_the_optimal_controller_learns_a_field_that_it_is_never_told(field):
     assert asked == [{"field": "NF"}]
 
 
+def test_it_learns_without_a_sense_of_position():
+    env = reach("VF", sensed=["velocity"], sensor_noise=0.002)
+    assert evaluate(LQG(env, seed=0).learn(trials=40), env.unwrapped, trials=100).regret < 0.5
+
+
 def test_learning_levels_off_where_forgetting_balances_it():
     env = schedule({"trials": 150, "field": CURL, "direction": list(range(0, 360, 45))})
-    agent = LQG(env, seed=0, learning_rate=0.2, forgetting=0.05).learn(trials=150)
-    # A straight reach shows only one of the viscosity's two columns: half the rate for each.
-    share = np.sum(agent.field[:, 2:4] * CURL["viscosity"]) / 450
-    assert 0.1 / 0.15 - 0.03 < share < 0.2 / 0.25
+    settings = {"learning_rate": 0.15, "forgetting": 0.05, "generalisation": np.inf}
+    agent = LQG(env, seed=0, **settings).learn(trials=150)
+    shares = np.sum(agent.fields[..., 2:4] * CURL["viscosity"], (1, 2)) / 450
+    np.testing.assert_allclose(shares, 0.15 / 0.2, atol=0.07)
+
+
+def test_learning_fades_with_the_angle_from_the_trained_direction():
+    agent = LQG(schedule({"trials": 20, "field": CURL}), seed=0).learn(trials=20)
+    at_90, at_135, at_180, at_270 = agent.fields[[6, 9, 12, 18], 0, 3]
+    assert at_90 > at_135 > 2 * at_180 > 20 * abs(at_270)
+
+
+def test_it_stays_calm_through_a_long_channel_and_finite_after_a_runaway():
+    assert evaluate(LQG(reach("clamp"), seed=0).learn(trials=150), reach().unwrapped).success > 0.9
+    wild = reach("DF", beta=3000, duration=3, safety_zone=None, workspace=None)
+    assert np.isfinite(LQG(wild, seed=0).learn(trials=10).fields).all()
 
 
 def test_noise_teaches_no_field_and_a_channel_lets_it_fade():
@@ -128,6 +145,14 @@ def test_one_batch_reaches_from_any_start(normalize):
         action, state = agent.predict(observation, state)
         observation, *_, info = envs.step(action)
     assert info["is_success"].all()
+
+
+def test_each_lane_of_a_batch_uses_the_field_of_its_own_direction():
+    agent = LQG(schedule({"trials": 20, "field": CURL}), seed=0).learn(trials=20)
+    seen = np.array([[0, -0.4, 0, 0, 0, 0], [0, 0.4, 0, 0, 0, 0]])
+    (trained, opposite), _ = agent.predict(seen)
+    assert abs(trained[0]) > 20 * abs(opposite[0])
+    np.testing.assert_array_equal(opposite, agent.predict(seen[1])[0])
 
 
 def test_the_state_restarts_lane_by_lane_and_is_never_changed():
@@ -159,7 +184,7 @@ def test_learning_continues_across_calls_evaluations_and_saves(tmp_path):
     evaluate(first, env.unwrapped, trials=2)
     first.save(tmp_path / "agent")
     second = LQG.load(tmp_path / "agent", env=env).learn(trials=5)
-    np.testing.assert_array_equal(second.field, whole.field)
+    np.testing.assert_array_equal(second.fields, whole.fields)
     assert (env.number, second.trials, second.num_timesteps) == (8, 8, 800)
     task, alone = env.unwrapped.task, LQG.load(tmp_path / "agent")
     np.testing.assert_array_equal(*(rollouts.paths(a, task, 2, 0) for a in (first, alone)))

@@ -1,0 +1,1 @@
+"""Published figures of human reaching, and agents scored against them."""
