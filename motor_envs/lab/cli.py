@@ -1,14 +1,13 @@
 """The `motor-envs` command. Each command imports what it needs, so that `--help` is quick."""
 
 import os
-import re
 import sys
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from motor_envs.lab import cli_values as parse
 from motor_envs.lab.output import unused_folder
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -81,7 +80,9 @@ def run(
     folder = output.claim(out or unused_folder(Path(experiment).stem), results.FILES, overwrite)
     with terminal.progress() as progress:
         bar = progress.add_task("Subjects", total=design.subjects)
-        done = run(design, agent, seed, None, lambda: progress.advance(bar), **_parsed(settings))
+        done = run(
+            design, agent, seed, None, lambda: progress.advance(bar), **parse.settings(settings)
+        )
     done.write(folder, overwrite)
     print(f"Wrote {', '.join(results.FILES)} to {folder}")
 
@@ -131,11 +132,11 @@ def benchmark(
 
     with terminal.counting("Runs") as show:
         done = benchmark(
-            None if envs is None else _listed(envs),
-            None if agents is None else _listed(agents),
+            parse.items(envs) or None,
+            parse.items(agents) or None,
             seeds,
             out,
-            noise=[float(factor) for factor in _listed(noise)],
+            noise=parse.numbers("--noise", noise),
             steps=steps,
             seed=seed,
             quick=quick,
@@ -175,8 +176,8 @@ def watch(
     from motor_envs.lab.live.watch import watch
 
     design = load(experiment)
-    names = _listed(",".join(agent or [catalog.default_for(design.task)]))
-    shown = None if trials is None else _numbers(trials, design.trials)
+    names = parse.items(agent) or [catalog.default_for(design.task)]
+    shown = parse.trial_numbers(trials, design.trials)
     watch(design, [catalog.maker(name) for name in names], seed, shown, speed, out, overwrite)
     if out:
         print(f"Wrote {out}")
@@ -199,31 +200,48 @@ def play(
     print(f"Wrote {trials} trials to {folder}" if trials else "No trial was finished")
 
 
-def _numbers(text: str, most: int) -> set[int]:
-    """Trial numbers and ranges of them, as in 1,31-35."""
-    spans = [re.fullmatch(r"(\d+)(?:\s*-\s*(\d+))?", item) for item in _listed(text)]
-    ends = [(int(span[1]), int(span[2] or span[1])) for span in spans if span]
-    if not spans or len(ends) < len(spans) or not all(1 <= a <= b <= most for a, b in ends):
-        raise ValueError(f"--trials takes numbers from 1 to {most}, as in 1,3-5, not {text!r}")
-    return {number for first, last in ends for number in range(first, last + 1)}
+@app.command()
+def analyze(
+    file: Annotated[Path, typer.Argument(help="A CSV or xlsx table with trial, t, x and y.")],
+    columns: Annotated[
+        list[str] | None, typer.Option(help="The file's names for ours, as trial=pair,fx=force.")
+    ] = None,
+    units: Annotated[
+        list[str] | None,
+        typer.Option(help="As cm,ms or x=mm,y=mm. Headings such as x_cm need none."),
+    ] = None,
+    kinds: Annotated[
+        list[str] | None, typer.Option(help="The file's names for kinds of trial, as FC=clamp.")
+    ] = None,
+    blocks: Annotated[
+        list[str] | None, typer.Option(help="Blocks by trial number, as baseline=1-5,field=6-31.")
+    ] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(help="The target's x,y in metres, if the file has none.")
+    ] = None,
+    out: Out = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Put recorded reaches through the same measures and report as a simulated run."""
+    from motor_envs.lab import output
+    from motor_envs.lab.analysis import read_samples
+    from motor_envs.lab.analysis.analyze import FILES, analyze
 
-
-def _listed(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",") if item.strip()]
-
-
-def _parsed(settings: list[str] | None) -> dict[str, Any]:
-    """NAME=VALUE pairs. A value is read as in TOML, or else is a word."""
-    parsed = {}
-    for setting in settings or ():
-        name, equals, value = map(str.strip, setting.partition("="))
-        if not equals:
-            raise ValueError(f"--set takes NAME=VALUE, not {setting!r}")
-        try:
-            parsed[name] = tomllib.loads(f"value = {value.lower()}")["value"]
-        except tomllib.TOMLDecodeError:
-            parsed[name] = value
-    return parsed
+    folder = output.claim(out or unused_folder(file.stem), FILES, overwrite)
+    reading: dict[str, Any] = {
+        "columns": parse.pairs("--columns", parse.items(columns)),
+        "units": parse.items(units),
+        "kinds": parse.pairs("--kinds", parse.items(kinds)),
+        "blocks": {
+            k: parse.span(v) for k, v in parse.pairs("--blocks", parse.items(blocks)).items()
+        },
+        "target": parse.numbers("--target", target) or None,
+    }
+    settings = {"file": file.name} | {name: value for name, value in reading.items() if value}
+    trials = analyze(read_samples(file, **reading), folder, file.name, settings, overwrite)
+    print(f"Measured {trials.problem.isna().sum():,} of {len(trials):,} trials. Results: {folder}")
+    for problem, count in trials.problem.value_counts().items():
+        print(f"  {count:,} unusable ({problem}), named in trials.csv and the report")
 
 
 def main() -> None:

@@ -143,8 +143,8 @@ def _mdp_claims(blocks: Blocks) -> Iterator[Claim]:
         f"{three:.1f} cm against {two:.1f} cm",
         three > two,
         "a larger x at the time of the jump, at the env's defaults",
-        "The order depends on the visual delay, which the paper does not give. At our 0.1 s it is "
-        f"the people's order; with no delay it is {three_at_once:.1f} against {two_at_once:.1f} cm.",
+        "The order depends on the visual delay, which the paper omits. At our 0.1 s it is "
+        f"people's order; with no delay it is {three_at_once:.1f} against {two_at_once:.1f} cm.",
     )
     early, priced = (blocks.of(m, "early").mean("initial_heading") for m in list(MODELS)[:2])
     yield Claim(
