@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import stable_baselines3
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.buffers import NStepReplayBuffer
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
@@ -119,7 +120,9 @@ def write(path: str | PathLike[str], model: Any, header: dict[str, Any], overwri
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, "agent.zip")
-        model.save(draft)
+        # A load chooses this class again from n_steps, and warns if it finds it already chosen.
+        chosen = getattr(model, "replay_buffer_class", None) is NStepReplayBuffer
+        model.save(draft, exclude=["replay_buffer_class"] if chosen else [])
         text = json.dumps(header | {"version": VERSION}, default=lambda value: value.tolist())
         with zipfile.ZipFile(draft, "a") as archive:
             archive.writestr(HEADER, text)
