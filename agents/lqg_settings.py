@@ -12,13 +12,13 @@ class Settings:
 
     cost: str = "human"  # or "env"
     arrival: float = 0.36  # s
-    tolerance: float = 0.0025  # m off the target, after arrival, that cost as much as 1 N
-    leeway: float = 0.004  # m off the usual path, before arrival, that cost as much
+    tolerance: float = 0.003  # m off the target, after arrival, that cost as much as 1 N
+    leeway: float = 0.003  # m off the usual path, before arrival, that cost as much
     delay: float = 0.06  # s
     sensor_noise: float = 0.002  # m
     doubt: float = 0.3  # N √s of unforeseen force that the filter allows for
-    learning_rate: float = 0.095
-    forgetting: float = 0.02
+    learning_rate: float = 0.08
+    forgetting: float = 0.016
     generalisation: float = 30  # degrees
 
     def __post_init__(self) -> None:
