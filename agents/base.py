@@ -86,6 +86,10 @@ class Agent(ABC):
         action = self.to_action(self.command(observed, step))
         return (action if observation.ndim == 2 else action[0]), (step + 1,)
 
+    def linear_law(self) -> tuple[Array, Array] | None:
+        """If the policy is u = offsets[step] - gains[step] x, those two, to run it faster."""
+        return None
+
     def reseed(self, seed: int | None) -> None:
         """Explore differently from here on, as another copy of a saved agent should."""
         self.rng = np.random.default_rng(seed)

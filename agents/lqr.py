@@ -46,10 +46,10 @@ class LQR(Agent):
     @property
     def gain(self) -> Array:
         """The gain at the first step, which for a long reach is the stationary one."""
-        return self._solution()[0][0]
+        return self.linear_law()[0][0]
 
     def command(self, observed: Array, step: NDArray[np.int64]) -> Array:
-        gains, offsets = self._solution()
+        gains, offsets = self.linear_law()
         if self._tick is not None:
             step = np.rint(observed[:, lqr_jump.TIME] / self._tick).astype(np.int64)
         # A caller that never passes `episode_start` counts on through trials of full length.
@@ -58,7 +58,7 @@ class LQR(Agent):
             return offsets[step[0]] - observed @ gains[step[0]].T
         return offsets[step] - np.einsum("nij,nj->ni", gains[step], observed)
 
-    def _solution(self) -> tuple[Array, Array]:
+    def linear_law(self) -> tuple[Array, Array]:
         if self.gains is None or self.offsets is None:
             raise ValueError("this LQR has no policy yet: call learn()")
         return self.gains, self.offsets

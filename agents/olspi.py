@@ -97,6 +97,9 @@ class OLSPI(Agent):
     def command(self, observed: Array, step: NDArray[np.int64]) -> Array:
         return -observed @ self.gain.T
 
+    def linear_law(self) -> tuple[Array, Array]:
+        return self.gain[None], np.zeros((1, len(self.gain)))
+
     def learn(self, trials: int = 30, **settings: Any) -> Self:
         """Run `trials` more trials, or ensembles with these `settings`, improving after each."""
         if settings and self.estimator != "ensemble":

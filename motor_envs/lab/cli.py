@@ -78,11 +78,8 @@ def run(
 
     design = load(experiment).with_subjects(subjects)
     folder = output.claim(out or unused_folder(Path(experiment).stem), results.FILES, overwrite)
-    with terminal.progress() as progress:
-        bar = progress.add_task("Subjects", total=design.subjects)
-        done = run(
-            design, agent, seed, None, lambda: progress.advance(bar), **parse.settings(settings)
-        )
+    with terminal.counting("Subjects") as show:
+        done = run(design, agent, seed, None, show, **parse.settings(settings))
     done.write(folder, overwrite)
     print(f"Wrote {', '.join(results.FILES)} to {folder}")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import gymnasium as gym
 
 from motor_envs.lab.evaluation import Score, evaluate
-from motor_envs.lab.rollouts import Policy
+from motor_envs.lab.policies import Policy
 
 # A new point is scored once the steps have grown by this factor, which suits a logarithmic axis.
 SPACING = 1.2

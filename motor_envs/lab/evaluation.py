@@ -11,7 +11,8 @@ from agents.lqr import LQR
 from agents.mdp import MDP
 from motor_envs.interfaces.env import MotorEnv
 from motor_envs.lab import rollouts
-from motor_envs.lab.rollouts import Outcomes, Policy
+from motor_envs.lab.policies import Policy
+from motor_envs.lab.rollouts import Outcomes
 from motor_envs.lab.seeds import base_seed
 from motor_envs.tasks.task import Task
 

@@ -1,33 +1,20 @@
 """Many trials of a fixed policy. Trial i is the first trial of an env seeded `seed + i`."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
+from motor_envs.lab.policies import Policy, drive
 from motor_envs.physics import checks
 from motor_envs.physics.checks import Array
-from motor_envs.simulator.kernels import COMMANDS, Flags
+from motor_envs.simulator.kernels import Flags
 from motor_envs.simulator.requests import Seeds, Variants
 from motor_envs.simulator.simulator import Simulator
 from motor_envs.tasks.task import Task
 
 BATCH = 4096  # small enough to stay in the processor's cache
 MAX_TRIALS = 100_000_000
-
-
-class Policy(Protocol):
-    """Anything that predicts as a stable-baselines3 model does."""
-
-    def predict(
-        self,
-        observation: Any,
-        state: Any = ...,
-        episode_start: Any = ...,
-        deterministic: bool = ...,
-    ) -> tuple[NDArray[Any], Any]: ...
 
 
 class Outcomes(NamedTuple):
@@ -47,10 +34,12 @@ def outcomes(policy: Policy, task: Task, trials: int, seed: int) -> Outcomes:
     """The cost and success of each trial."""
     trials = checks.whole("trials", trials, 1, MAX_TRIALS)
     cost, success = np.zeros(trials), np.zeros(trials, bool)
+    simulator = Simulator(task, min(trials, BATCH))
     for first in range(0, trials, BATCH):
         part = slice(first, first + BATCH)
-        simulator = Simulator(task, len(cost[part]))
-        for endings in _play(policy, simulator, seed + first):
+        if (size := len(cost[part])) < simulator.size:
+            simulator = Simulator(task, size)
+        for endings in drive(policy, started(simulator, seed + first)):
             if endings:
                 cost[part] += simulator.results.cost
                 success[part] |= simulator.results.success
@@ -80,20 +69,11 @@ def play(policy: Policy, env: gym.Env, seed: int | None = None) -> dict[str, Any
 
 def paths(policy: Policy, task: Task, trials: int, seed: int) -> Array:
     """The true states, by step, trial and component. A trial that has ended keeps its last."""
-    simulator = Simulator(task, trials)
-    return np.array([simulator.state for _ in _play(policy, simulator, seed)])
+    simulator = started(Simulator(task, trials), seed)
+    return np.array([simulator.state, *(simulator.state for _ in drive(policy, simulator))])
 
 
-def _play(policy: Policy, simulator: Simulator, seed: int) -> Iterator[int]:
-    """Run one trial in each lane. Yields, at the start and after each step, how many just ended."""
-    size, memory = simulator.size, None
-    starts = np.ones(size, bool)
-    simulator.reset(starts, Seeds.parse(seed, size), Variants.parse(simulator.task, None, size))
-    yield 0
-    running = size
-    while running:
-        seen = simulator.results.observation.copy()
-        actions, memory = policy.predict(seen, memory, starts, deterministic=True)
-        endings = simulator.step(actions, (size, COMMANDS))
-        starts, running = np.zeros(size, bool), running - endings
-        yield endings
+def started(simulator: Simulator, seed: int) -> Simulator:
+    size, task = simulator.size, simulator.task
+    simulator.reset(np.ones(size, bool), Seeds.parse(seed, size), Variants.parse(task, None, size))
+    return simulator

@@ -120,8 +120,10 @@ class Simulator:
     def state_of(self, trial: int) -> Array:
         return self._blocks["state"][trial // LANES, :, trial % LANES].copy()
 
-    def action_of(self, trial: int) -> Array:
-        return self._actions[COMMANDS * trial : COMMANDS * (trial + 1)].astype(float)
+    def commands(self, trials: int | slice) -> Array:
+        """Those of the latest step, in SI and clipped, as the plant received them."""
+        most, actions = self.task.max_command, self._actions.reshape(-1, COMMANDS)[trials]
+        return np.minimum(np.maximum(actions.astype(float) * self.action_scale, -most), most)
 
     def memory_of(self, trial: int) -> Array:
         return self._blocks["memory"][trial // LANES, :, trial % LANES].copy()
@@ -164,13 +166,13 @@ class Simulator:
         self._fields = [self._fields[i] for i in used]
 
     def _link(self) -> None:
-        """Take the kernels' entry points, as Numba's dispatch would cost more than a small step."""
+        """Numba's dispatch would cost more than a small step."""
         start, step = kernels.kernels(type(self.task), type(self.task.plant))
         self._blocks, self._bank = aligned(self._blocks), aligned(self._bank)
         self._desks = [aligned(desk) for desk in self._desks]
         shared = (self._blocks, self._settings, self._bank, self._perfect)
-        self._step = _entry_point(step, *shared, self._desks[0], np.zeros_like(self._actions))
-        self._start = _entry_point(start, *shared, self.results.ended, self._usual)
+        self._step = entry_point(step, *shared, self._desks[0], np.zeros_like(self._actions))
+        self._start = entry_point(start, *shared, self.results.ended, self._usual)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("_step", "_start")}
@@ -180,5 +182,6 @@ class Simulator:
         self._link()
 
 
-def _entry_point(kernel: Any, *arguments: Any) -> Any:
+def entry_point(kernel: Any, *arguments: Any) -> Any:
+    """The kernel for arguments of just these types, without the checks that Numba would make."""
     return kernel.compile(tuple(numba.typeof(argument) for argument in arguments))

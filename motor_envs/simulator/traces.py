@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from motor_envs.physics.checks import Array
@@ -22,14 +21,13 @@ class Outcome(NamedTuple):
 
 
 class Trace:
-    """One trial, from the moment that it starts. `actions[i]` leads from `states[i]`."""
+    """One trial, from the moment that it starts. `commands[i]` leads from `states[i]`."""
 
     def __init__(self, simulator: Simulator, index: int, task: Task) -> None:
         self.task = task
         self.memory = simulator.memory_of(index)
         self.states = [simulator.state_of(index)]
-        self.actions: list[Array] = []
-        self.action_scale = simulator.action_scale
+        self.commands: list[Array] = []
         self.field_steps = task.steps + 1  # how many of the states have the field on
         self.outcome: Outcome | None = None
 
@@ -39,14 +37,9 @@ class Trace:
         if out.field_off[index]:
             self.field_steps = min(self.field_steps, len(self.states))
         self.states.append(simulator.state_of(index))
-        self.actions.append(simulator.action_of(index))
+        self.commands.append(simulator.commands(index))
         if out.ended[index]:
             self.outcome = Outcome(out.cost.item(index), out.success.item(index))
-
-    def commands(self, steps: int | slice) -> Array:
-        """In SI, and clipped as the plant received them."""
-        most = self.task.max_command
-        return np.clip(np.multiply(self.actions[steps], self.action_scale), -most, most)
 
 
 class TracedSimulator(Simulator):
@@ -81,6 +74,6 @@ class TracedSimulator(Simulator):
 
     def _open_trace(self, index: int, task: Task) -> None:
         traces = self.traces[index]
-        if traces and not traces[-1].actions:
+        if traces and not traces[-1].commands:
             traces.pop()
         traces.append(Trace(self, index, task))

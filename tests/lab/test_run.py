@@ -128,3 +128,22 @@ def test_a_failed_write_leaves_the_old_results_whole(planned, tmp_path, monkeypa
     with pytest.raises(type(mishap)):
         planned.write(tmp_path, overwrite=True)
     assert [(f.name, f.read_text()) for f in tmp_path.iterdir()] == [("samples.csv", "old")]
+
+
+@pytest.mark.parametrize(
+    "design", [JUMPS, REACHES | {"block": [{"trials": 4, "field": ["NF", "DF"]}]}]
+)
+def test_a_planners_subjects_in_one_batch_match_those_run_alone(design):
+    class Alone(LQR):
+        planner = False
+
+    batched, alone = (run(design, agent, subjects=3) for agent in (LQR, Alone))
+    pd.testing.assert_frame_equal(batched.samples, alone.samples, atol=1e-5)
+    pd.testing.assert_frame_equal(batched.trials, alone.trials, atol=1e-5)
+
+
+def test_other_processes_change_no_result(monkeypatch):
+    here = run(REACHES, "olspi", subjects=5)
+    monkeypatch.setattr("motor_envs.lab.experiments.run.WORTH_WORKERS", 0)
+    monkeypatch.setattr("motor_envs.lab.workers.cores", lambda: 2)
+    assert run(REACHES, "olspi", subjects=5).samples.equals(here.samples)

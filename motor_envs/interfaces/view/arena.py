@@ -85,7 +85,7 @@ def draw_moment(canvas: Canvas, camera: Camera, trace: Trace, step: int, reveal:
 
     to_pixels = np.array([1, -1]) * FULL_COMMAND / task.max_command
     if reveal and step:
-        canvas.arrow(ink.ORANGE, hand, (trace.commands(step - 1) * to_pixels).tolist(), 3)
+        canvas.arrow(ink.ORANGE, hand, (trace.commands[step - 1] * to_pixels).tolist(), 3)
     if reveal and step < trace.field_steps:
         force = task.force_field.force(state[:2], state[2:4])
         canvas.arrow(ink.PURPLE, hand, (force * to_pixels).tolist(), 3)

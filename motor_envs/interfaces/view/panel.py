@@ -58,7 +58,7 @@ def draw_status(canvas: Canvas, trace: Trace, step: int, last: Trace | None, rev
     canvas.text(f"{step * trace.task.dt:.2f} s", (LEFT, 122), 36)
     if reveal and step >= trace.field_steps:
         canvas.text("field off", (LEFT + 110, 123), 22, ink.RED)
-    ended = step == len(trace.actions) and trace.outcome
+    ended = step == len(trace.commands) and trace.outcome
     if outcome := ended or (last and last.outcome):
         words = f"{'success' if outcome.success else 'miss'}, cost {outcome.cost:.4g}"
         if ended:

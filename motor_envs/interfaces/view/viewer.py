@@ -37,7 +37,7 @@ class Viewer:
             shown = lanes[:MOST_IN_WINDOW] if self.mode == "human" else lanes
             self._painters = [painter.Painter() for _ in shown]
         frames = [
-            own.frame(trace, len(trace.actions), earlier).image
+            own.frame(trace, len(trace.commands), earlier).image
             for own, (*earlier, trace) in zip(self._painters, lanes, strict=False)
         ]
         if self.mode != "human":

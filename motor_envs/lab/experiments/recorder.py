@@ -11,6 +11,7 @@ from motor_envs.lab.experiments.design import Trial
 from motor_envs.lab.experiments.schedule import Scheduled
 from motor_envs.physics.checks import Array
 from motor_envs.simulator.traces import Trace
+from motor_envs.tasks.task import Task
 
 COLUMNS = ("t", "x", "y", "vx", "vy", "fx", "fy", "target_x", "target_y", "ux", "uy")
 
@@ -52,19 +53,20 @@ class Recorder(gym.Wrapper):
         trace.extend(self._bare.simulator, 0)
         self._midway = trace.outcome is None
         if trace.outcome:
-            schedule = self._schedule
-            self._keep(Recording(schedule.number, schedule.trial, samples(trace), *trace.outcome))
+            path = np.array(trace.states), np.array(trace.commands)
+            rows = samples(trace.task, *path, trace.field_steps, trace.memory)
+            self._keep(Recording(self._schedule.number, self._schedule.trial, rows, *trace.outcome))
         return result
 
 
-def samples(trace: Trace) -> Array:
+def samples(task: Task, states: Array, commands: Array, field_steps: int, memory: Array) -> Array:
     """The rows of one trial. A command belongs to the row at which it begins; the last has none."""
-    task, states, steps = trace.task, np.array(trace.states), np.arange(len(trace.states))
+    steps = np.arange(len(states))
     rows = np.full((len(steps), len(COLUMNS)), np.nan)
     rows[:, 0] = (steps * task.dt).round(12)
     rows[:, 1:5] = states[:, :4]
     rows[:, 5:7] = task.force_field.force(states[:, :2], states[:, 2:4])
-    rows[trace.field_steps :, 5:7] = 0
-    rows[:, 7:9] = task.target(trace.memory, steps)
-    rows[:-1, 9:] = trace.commands(slice(None))
+    rows[field_steps:, 5:7] = 0
+    rows[:, 7:9] = task.target(memory, steps)
+    rows[:-1, 9:] = commands
     return rows

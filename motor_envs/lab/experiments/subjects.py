@@ -7,12 +7,15 @@ from motor_envs.lab.experiments.schedule import make_env
 from motor_envs.lab.seeds import base_seed
 
 
+def subject_seed(seed: int, index: int) -> int:
+    """It fixes the subject's order of trials and motor noise, whatever the agent."""
+    return base_seed(seed, "subject", index)
+
+
 class Subject:
     def __init__(self, design: Experiment, maker: catalog.Maker, seed: int, index: int) -> None:
         self._recordings: list[Recording] = []
-        self.env = Recorder(
-            make_env(design), base_seed(seed, "subject", index), self._recordings.append
-        )
+        self.env = Recorder(make_env(design), subject_seed(seed, index), self._recordings.append)
         self.agent = maker(self.env, base_seed(seed, "agent", index))
 
     def advance(self, trials: int) -> list[Recording]:

@@ -17,8 +17,8 @@ from motor_envs.lab import output
 from motor_envs.lab.experiments import make_env, results
 from motor_envs.lab.experiments.design import Experiment
 from motor_envs.lab.experiments.recorder import Recorder, Recording
+from motor_envs.lab.experiments.subjects import subject_seed
 from motor_envs.lab.live import comparison
-from motor_envs.lab.seeds import base_seed
 from motor_envs.physics import checks
 from motor_envs.physics.checks import Array
 from motor_envs.simulator.traces import HISTORY, Trace
@@ -50,9 +50,7 @@ def play(
     require_display("run it on a desktop; `motor-envs watch --out` saves an agent's reaches")
     output.claim(folder, [*results.FILES, comparison.FILE], overwrite)
     recordings: list[Recording] = []
-    env = Recorder(
-        make_env(design, normalize=False), base_seed(seed, "subject", 0), recordings.append
-    )
+    env = Recorder(make_env(design, normalize=False), subject_seed(seed, 0), recordings.append)
     settings = {"agent": "a person, with a mouse", "spring": stiffness, "seed": seed}
 
     with closing(Window(design.title, resizable=False)) as window:
@@ -137,7 +135,7 @@ class Session:
         earlier = [t for t in self.traces[-HISTORY:] if t is not trace]
         titles = ("You", f"trial {len(self.traces) + (not trace.outcome)} of {self._design.trials}")
         while True:
-            frame = self._painter.frame(trace, len(trace.actions), earlier, titles)
+            frame = self._painter.frame(trace, len(trace.commands), earlier, titles)
             frame.line(ink.ORANGE, self.camera.pixels(trace.states[-1][:2]), pygame.mouse.get_pos())
             frame.text(message, (SIDE / 2, 22), 30, ink.INK, "center")
             self._window.show(frame.image, FPS)
@@ -163,7 +161,7 @@ def _write_lines(page: Canvas, lines: Sequence[str]) -> None:
 
 
 def _advice(trace: Trace) -> str:
-    steps = len(trace.actions)
+    steps = len(trace.commands)
     if steps >= trace.field_steps:
         return "Keep closer to the straight line"
     error = trace.states[-1][:2] - trace.task.target(trace.memory, np.array([steps]))[0]

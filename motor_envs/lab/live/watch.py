@@ -48,7 +48,7 @@ class Show:
                 self._trial = subject.advance(1)[-1].trial
                 traces.append(subject.env.trace)
             if number in self._shown:
-                yield self.dt * max(len(traces[-1].actions) for traces in self._traces)
+                yield self.dt * max(len(traces[-1].commands) for traces in self._traces)
 
     def frame(self, time: float, note: str = "") -> Image:
         kind = "" if self._trial.kind == "normal" else f", {self._trial.kind}"
@@ -57,7 +57,7 @@ class Show:
         for name, painter, (*earlier, trace) in zip(
             self._names, self._painters, self._traces, strict=True
         ):
-            step = min(int(time / self.dt + 1e-6), len(trace.actions))
+            step = min(int(time / self.dt + 1e-6), len(trace.commands))
             canvases.append(painter.frame(trace, step, earlier, (name, *where)))
         canvases[0].text(note, (SIDE / 2, 14), 18, ink.GREY, "center")
         return tiled([canvas.image for canvas in canvases])
