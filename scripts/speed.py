@@ -76,7 +76,7 @@ def mixed(env_id: str, size: int) -> Run | None:
     )
 
 
-def linear_trials(env_id: str, trials: int = 32_768) -> Run:
+def linear_trials(env_id: str, trials: int = 2**18) -> Run:
     env = gym.make(env_id)
     agent, task = LQR(env).learn(), rollouts.task_of(env)
     simulator = rollouts.started(Simulator(task, 4096), seed=0)

@@ -26,9 +26,13 @@ class Policy(Protocol):
     ) -> tuple[NDArray[Any], Any]: ...
 
 
+def linear_law(policy: Policy) -> tuple[Any, Any] | None:
+    return policy.linear_law() if isinstance(policy, Agent) else None
+
+
 def drive(policy: Policy, simulator: Simulator) -> Iterator[int]:
     """Finish the trials that have just been started. Yields, after each step, how many ended."""
-    law = policy.linear_law() if isinstance(policy, Agent) else None
+    law = linear_law(policy)
     act = _predicting(policy, simulator) if law is None else _linear(policy, law, simulator)
     running, step = simulator.size, 0
     while running:

@@ -1,13 +1,15 @@
 """Many trials of a fixed policy. Trial i is the first trial of an env seeded `seed + i`."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
-from motor_envs.lab.policies import Policy, drive
+from motor_envs.lab.policies import Policy, drive, linear_law
 from motor_envs.physics import checks
 from motor_envs.physics.checks import Array
+from motor_envs.simulator import threads
 from motor_envs.simulator.kernels import Flags
 from motor_envs.simulator.requests import Seeds, Variants
 from motor_envs.simulator.simulator import Simulator
@@ -34,15 +36,22 @@ def outcomes(policy: Policy, task: Task, trials: int, seed: int) -> Outcomes:
     """The cost and success of each trial."""
     trials = checks.whole("trials", trials, 1, MAX_TRIALS)
     cost, success = np.zeros(trials), np.zeros(trials, bool)
-    simulator = Simulator(task, min(trials, BATCH))
-    for first in range(0, trials, BATCH):
-        part = slice(first, first + BATCH)
-        if (size := len(cost[part])) < simulator.size:
-            simulator = Simulator(task, size)
-        for endings in drive(policy, started(simulator, seed + first)):
-            if endings:
-                cost[part] += simulator.results.cost
-                success[part] |= simulator.results.success
+
+    def fill(share: slice) -> int:
+        simulator = None
+        for first in range(share.start, min(share.stop, trials), BATCH):
+            part = slice(first, min(first + BATCH, share.stop))
+            if simulator is None or simulator.size != len(cost[part]):
+                simulator = Simulator(task, len(cost[part]))
+            for endings in drive(policy, started(simulator, seed + first)):
+                if endings:
+                    cost[part] += simulator.results.cost
+                    success[part] |= simulator.results.success
+        return 0
+
+    # Only a linear law runs without the GIL, and is sure to be safe in threads.
+    shares = threads.shares(trials) if linear_law(policy) else [slice(0, trials)]
+    threads.total([partial(fill, share) for share in shares])
     return Outcomes(cost, success)
 
 
