@@ -21,9 +21,10 @@ def attribute(env: gym.Env, name: str, default: Any = None) -> Any:
 
 def model_of(env: gym.Env, **options: Any) -> Any:
     """The env's model. Only planners call this."""
-    if not env.has_wrapper_attr("model"):
-        raise TypeError(f"a planner needs an env with a model() method, and {env} has none")
-    return env.get_wrapper_attr("model")(**options)
+    model = attribute(env, "model", lambda **_: None)(**options)
+    if model is None:
+        raise TypeError(f"a planner needs an env whose model() describes it, and {env} has none")
+    return model
 
 
 def count(name: str, value: int, most: int = 1_000_000) -> int:

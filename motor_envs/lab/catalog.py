@@ -2,7 +2,6 @@
 
 import inspect
 import pkgutil
-import sys
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -141,8 +140,6 @@ def _load(kind: Any, path: Path, env: gym.Env, seed: int) -> Any:
 
 def _users_class(name: str) -> Any:
     module, _, attribute = name.rpartition(":")
-    if (here := str(Path.cwd())) not in sys.path:  # an installed command does not look here
-        sys.path.append(here)
     try:
         return pkgutil.resolve_name(f"{module.removesuffix('.py')}:{attribute}")
     except (ImportError, AttributeError, ValueError) as error:

@@ -243,6 +243,7 @@ def analyze(
 
 def main() -> None:
     """Run a command. A user's mistake gets one line; MOTOR_ENVS_DEBUG=1 gives the traceback."""
+    sys.path.append(str(Path.cwd()))  # for module:Class, and the modules of users' envs
     try:
         app()
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:

@@ -35,6 +35,8 @@ def evaluate(policy: Policy, env: gym.Env, trials: int = 1000, seed: int = 0) ->
         own = rollouts.outcomes_through(policy, env, trials, first)
     else:
         own = rollouts.outcomes(policy, task, trials, first)
+    if task.model() is None:  # a user's task, with no known optimum
+        return Score(float(own.cost.mean()), np.nan, float(own.success.mean()), np.nan)
     best = _reference_outcomes(task.with_perfect_senses(), trials, first).cost
     ratio = own.cost.mean() / best.mean()
     # The delta method for a ratio of paired means.

@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from functools import partial
 from typing import Any, TypeVar
 
+import gymnasium as gym
+
+from motor_envs import env_ids
 from motor_envs.extras import needs
 
 with needs("lab"):
@@ -19,6 +23,16 @@ def cores() -> int:
     return loky.cpu_count()
 
 
+def _knowing_users_envs(work: Callable[[Job], Any]) -> Callable[[Job], Any]:
+    """Another process has registered only the built-in ids."""
+    return partial(_register_then, {id: gym.spec(id) for id in env_ids()}, work)
+
+
+def _register_then(specs: dict[str, Any], work: Callable[[Job], Any], job: Job) -> Any:
+    gym.registry.update(specs)
+    return work(job)
+
+
 def locally(
     work: Callable[[Job], Any], jobs: Sequence[Job], workers: int
 ) -> Generator[tuple[Job, Future[Any]], None, None]:
@@ -31,7 +45,7 @@ def locally(
             while waiting and len(busy) < workers:
                 pool = idle.pop() if idle else loky.ProcessPoolExecutor(1, env=_ONE_THREAD)
                 job = waiting.pop()
-                busy[pool.submit(work, job)] = job, pool
+                busy[pool.submit(_knowing_users_envs(work), job)] = job, pool
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
                 job, pool = busy.pop(future)
                 if not isinstance(future.exception(), BrokenExecutor):
@@ -50,6 +64,7 @@ def on_cluster(
         from distributed import Client, as_completed
 
     with Client(scheduler, timeout=10, set_as_default=False) as client:
+        work = _knowing_users_envs(work)
         futures = {client.submit(work, job, pure=False): job for job in jobs}
         for future in as_completed(futures, loop=client.loop):
             yield futures[future], future

@@ -65,16 +65,15 @@ class Jump(Task):
     normalize: bool = True
 
     def __post_init__(self) -> None:
-        sizes = ("dt", "duration", "distance", "max_command", "target_radius", "max_speed")
+        super().__post_init__()
+        sizes = ("distance", "target_radius", "max_speed")
         amounts = ("jump_size", "jump_time", "visual_delay", "w_energy", "w_time", "miss_cost")
         checks.settle(
             self,
             **{name: checks.positive(name, vars(self)[name]) for name in sizes},
             **{name: checks.number(name, vars(self)[name], least=0) for name in amounts},
             jump_probs=checks.array("jump_probs", self.jump_probs, (3,), least=0),
-            normalize=checks.flag("normalize", self.normalize),
         )
-        self.check_timing()
         if not math.isclose(sum(self.jump_probs), 1, abs_tol=1e-6):
             raise ValueError(f"jump_probs (left, none, right) must sum to 1, not {self.jump_probs}")
 

@@ -87,7 +87,8 @@ class Reach(Task):
     sensed: tuple[str, ...] = QUANTITIES
 
     def __post_init__(self) -> None:
-        sizes = ["dt", "duration", "distance", "mass", "tau", "max_command", "target_radius"]
+        super().__post_init__()
+        sizes = ["distance", "mass", "tau", "target_radius"]
         sizes += [name for name in ("safety_zone", "workspace") if getattr(self, name) is not None]
         checked: dict[str, Any] = {name: checks.positive(name, vars(self)[name]) for name in sizes}
         checks.settle(
@@ -101,12 +102,10 @@ class Reach(Task):
             beta=checks.number("beta", self.beta),
             Q=checks.weights("Q", self.Q, 6),
             R=checks.weights("R", self.R, 2),
-            normalize=checks.flag("normalize", self.normalize),
             delay=checks.number("delay", self.delay, least=0),
             sensor_noise=_sensor_noise(self.sensor_noise),
             sensed=_sensed(self.sensed),
         )
-        self.check_timing()
         if self.delay > self.duration or round(self.delay / self.dt, 6) % 1:
             raise ValueError(
                 f"delay must be a whole number of steps of {self.dt:g} s, and at most the "

@@ -59,7 +59,7 @@ class Task(ABC):
     """
 
     name: ClassVar[str]
-    memory_size: ClassVar[int]
+    memory_size: ClassVar[int] = 1  # at least one, as is the size of `setup`
     trial_options: ClassVar[tuple[str, ...]] = ()  # the keywords that `reset` may change
     switches_field: ClassVar[bool] = False  # whether `info` reports `field_off`
 
@@ -108,7 +108,13 @@ class Task(ABC):
     def steps(self) -> int:
         return self.steps_until(self.duration)
 
-    def check_timing(self) -> None:
+    def __post_init__(self) -> None:
+        sizes = ("dt", "duration", "max_command")
+        checks.settle(
+            self,
+            **{name: checks.positive(name, getattr(self, name)) for name in sizes},
+            normalize=checks.flag("normalize", self.normalize),
+        )
         if self.dt > self.duration:
             raise ValueError(f"dt ({self.dt:g} s) is longer than duration ({self.duration:g} s)")
         if self.steps > MAX_STEPS:
@@ -158,8 +164,8 @@ class Task(ABC):
         return np.zeros((len(steps), 2))
 
     def model(self) -> Any:
-        """The task as plain data, for planners."""
-        raise TypeError(f"{self.name} offers planners no model")
+        """The task as plain data for planners, or None if it has none."""
+        return None
 
     @staticmethod
     @abstractmethod

@@ -57,7 +57,7 @@ VF = ["ArmReach-VF-v0"]
 @pytest.fixture(autouse=True)
 def users_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("STARTS", str(tmp_path / "starts"))
     Path("mine.py").write_text(USERS_AGENTS)
     yield

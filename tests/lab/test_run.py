@@ -1,4 +1,3 @@
-import sys
 
 import gymnasium as gym
 import numpy as np
@@ -78,7 +77,7 @@ def test_a_seed_gives_one_result_and_every_agent_the_same_schedule(planned):
 
 def test_saved_agents_and_users_classes_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.path", [*sys.path])
+    monkeypatch.syspath_prepend(tmp_path)
     LQR(gym.make("ArmReach-NF-v0", field=CURL)).learn().save("adapted.npz")
     trials = run(REACHES, "adapted.npz").trials
     assert trials[trials.kind == "catch"].max_lateral_error.max() < -0.02  # an after-effect

@@ -38,7 +38,8 @@ def table(results: pd.DataFrame) -> pd.DataFrame:
         row |= {"knows_model": runs.knows_model.any(), "seeds": len(runs)}
         row |= {"steps": round(runs.steps.median()), "regret_error": runs.regret_error.max()}
         for name in FORMATS:
-            values = runs[name].to_numpy(float, na_value=np.inf)
+            missing = np.inf if name == "steps_to_5_percent" else np.nan
+            values = runs[name].to_numpy(float, na_value=missing)
             row |= zip((name, f"{name}_low", f"{name}_high"), interval(values), strict=True)
         rows.append(row)
     return pd.DataFrame(rows)
@@ -49,7 +50,7 @@ def readable(overview: pd.DataFrame, intervals: bool = True) -> pd.DataFrame:
 
     def cell(row: pd.Series, name: str) -> str:
         middle, low, high = (
-            FORMATS[name].format(value) if np.isfinite(value) else "never"
+            FORMATS[name].format(value) if np.isfinite(value) else "never" * bool(value > 0)
             for value in row[[name, f"{name}_low", f"{name}_high"]]
         )
         return f"{middle} ({low} to {high})" if intervals and low != high else middle
@@ -98,7 +99,7 @@ def sections(
     found = [report.Section("Results", [METHOD, readable(overview), precision])]
     if len(failures):
         found.insert(0, report.Section("Failed runs", [failures]))
-    if len(usual := curves[(curves.noise == 1) & (curves.steps > 0)]):
+    if len(usual := curves[(curves.noise == 1) & (curves.steps > 0)].dropna()):
         found.append(report.Section("Learning curves", [figures.learning(usual)]))
     if len(ratios := sample_efficiency(overview)):
         found.append(report.Section("Does O-LSPI need 50 times fewer steps?", [ratios]))
