@@ -27,15 +27,6 @@ def model_of(env: gym.Env, **options: Any) -> Any:
     return model
 
 
-def count(name: str, value: int, most: int = 1_000_000) -> int:
-    """`value`, checked to be a whole number from 0 to `most`."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if not 0 <= value <= most:
-        raise ValueError(f"{name} must be from 0 to {most:,}, not {value:,}")
-    return int(value)
-
-
 class Agent(ABC):
     """A policy in SI units, with the interface of a stable-baselines3 model.
 

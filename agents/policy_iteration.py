@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import expm, solve
 
-from agents.base import Array, count
+from agents.base import Array
+from agents.checks import count
 from agents.quadratic import congruence, smat, svec
 from agents.regulator import matrix, step_cost
 

@@ -1,11 +1,10 @@
 """Checks on what defines a regulator: the cost weights, the time step and a gain."""
 
-from numbers import Real
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from agents.base import Array
+from agents.checks import positive
 
 
 def matrix(name: str, value: ArrayLike, shape: tuple[int, int]) -> Array:
@@ -27,10 +26,7 @@ def step_cost(Q: ArrayLike, R: ArrayLike, dt: float, states: int, commands: int)
     Summed over a trial, the trapezoid rule differs from this only at the two ends, so the two
     have the same optimal gain.
     """
-    if isinstance(dt, bool) or not isinstance(dt, Real):
-        raise TypeError(f"dt must be a number, not {dt!r}")
-    if not 0 < dt < np.inf:
-        raise ValueError(f"dt must be positive and finite, not {dt}")
+    dt = positive("dt", dt)
     cost = np.zeros((states + commands, states + commands))
     cost[:states, :states] = _weight("Q", Q, states, definite=False)
     cost[states:, states:] = _weight("R", R, commands, definite=True)

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
-from agents.base import Array, count
+from agents.base import Array
+from agents.blas import one_thread
+from agents.checks import count
 from agents.policy_iteration import closing, drift_of, growth, states
 from agents.quadratic import congruence, smat, svec
 from agents.regulator import matrix, step_cost
@@ -54,31 +55,31 @@ def check_gain(
     return _check(matrix("gain", gain, (states(drifts.mT) - n, n)), grid, drifts)
 
 
+@one_thread()
 def robust_gain(
     model: Callable[..., Any], bounds: Bounds, Q: ArrayLike, R: ArrayLike, points: int = 3
 ) -> Check:
     """A gain that passes `check_gain`, with a low cost for Q and R. Else raise NoGainFound."""
-    with threadpool_limits(1, "blas"):
-        grid, drifts = _plants(model, bounds, points)
-        n = states(drifts)
-        cost = step_cost(Q, R, 1.0, n, states(drifts.mT) - n)
-        if np.linalg.eigvalsh(cost)[0] <= 0:
-            raise ValueError("Q must be positive definite, so that no unstable mode is free")
-        gain = np.zeros((len(cost) - n, n))
-        # Design on the plants that have been the worst so far: usually a few corners.
-        hard: list[int] = []
-        while True:
-            found = _check(gain, grid, drifts)
-            if hard and found.stable:
-                return found
-            if (worst := grid.index(found.worst)) in hard:
-                raise NoGainFound(
-                    f"no mean-square stable gain was found: with the last one tried, the mean "
-                    f"square grows at the rate {found.growth:.3g} at {found.worst}. Narrow the "
-                    "bounds, or shorten the step if the model is sampled"
-                )
-            hard.append(worst)
-            gain = _stabilise(drifts[hard], cost, gain)
+    grid, drifts = _plants(model, bounds, points)
+    n = states(drifts)
+    cost = step_cost(Q, R, 1.0, n, states(drifts.mT) - n)
+    if np.linalg.eigvalsh(cost)[0] <= 0:
+        raise ValueError("Q must be positive definite, so that no unstable mode is free")
+    gain = np.zeros((len(cost) - n, n))
+    # Design on the plants that have been the worst so far: usually a few corners.
+    hard: list[int] = []
+    while True:
+        found = _check(gain, grid, drifts)
+        if hard and found.stable:
+            return found
+        if (worst := grid.index(found.worst)) in hard:
+            raise NoGainFound(
+                f"no mean-square stable gain was found: with the last one tried, the mean "
+                f"square grows at the rate {found.growth:.3g} at {found.worst}. Narrow the "
+                "bounds, or shorten the step if the model is sampled"
+            )
+        hard.append(worst)
+        gain = _stabilise(drifts[hard], cost, gain)
 
 
 def _stabilise(drifts: Array, cost: Array, gain: Array) -> Array:

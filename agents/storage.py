@@ -2,7 +2,8 @@
 
 import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,18 +17,24 @@ VERSION = 1
 
 def write(path: str | PathLike[str], kind: str, values: dict[str, Any], overwrite: bool) -> None:
     """Save an agent of class `kind`. The file appears whole or not at all."""
-    path = Path(path)
-    if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists: choose another path, or pass overwrite=True")
     arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
     plain = {name: value for name, value in values.items() if name not in arrays}
     header = {"format": FORMAT, "version": VERSION, "agent": kind, "values": plain}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, "agent.npz")
+    with drafting(path, overwrite, "agent.npz") as draft:
         text = json.dumps(header, default=np.generic.item)
         np.savez(draft, allow_pickle=False, header=text, **arrays)
-        draft.replace(path)
+
+
+@contextmanager
+def drafting(path: str | PathLike[str], overwrite: bool, name: str) -> Iterator[Path]:
+    """A scratch file of this name, which becomes `path` once it is written whole."""
+    path = Path(path)
+    if path.exists() and not overwrite:
+        raise FileExistsError(f"{path} exists: choose another path, or pass overwrite=True")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent) as folder:
+        yield Path(folder, name)
+        Path(folder, name).replace(path)
 
 
 def read(path: str | PathLike[str], kind: str, names: Iterable[str]) -> dict[str, Any]:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents.base import Array
-from agents.olspi_ensemble import Moments, Settings, drifts, one_thread, trusted
+from agents.blas import one_thread
+from agents.olspi.ensemble import Moments, Settings, drifts, trusted
 from agents.policy_iteration import (
     Iteration,
     closing,
@@ -28,15 +29,15 @@ RUNAWAY = 1e100
 TOLERANCE = 1e-8
 
 
-@one_thread
+@one_thread()
 def value_iteration(A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike) -> Iteration:
     """P*, G(P*) and K* of a known plant."""
     return _solve(*problem(A, B, Q, R))
 
 
-@one_thread
+@one_thread()
 def value_iteration_from(ensembles: Sequence[Moments], Q: ArrayLike, R: ArrayLike) -> Iteration:
-    """The same from one or more results of `olspi_ensemble.sample`, under any gains."""
+    """The same from one or more results of `ensemble.sample`, under any gains."""
     if len({data.shape for data in ensembles}) != 1:
         raise ValueError("give one or more ensembles, all of the same env")
     data = Moments(*(np.concatenate(part, axis=1) for part in zip(*ensembles, strict=True)))

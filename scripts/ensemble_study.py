@@ -9,7 +9,7 @@ import numpy as np
 
 from agents.base import model_of
 from agents.lqr import LQR
-from agents.olspi_ensemble import Settings, iterate
+from agents.olspi.ensemble import Settings, iterate
 from agents.value_iteration import value_iteration
 
 ROOM: dict[str, Any] = {

@@ -7,9 +7,9 @@ import gymnasium as gym
 import numpy as np
 import typer
 
-from agents import fas_model
 from agents.fas import FAS
-from agents.fas_collocation import DivergenceError
+from agents.fas import model as fas_model
+from agents.fas.collocation import DivergenceError
 from motor_envs.lab import rollouts
 from motor_envs.lab.seeds import base_seed
 

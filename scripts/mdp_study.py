@@ -11,10 +11,10 @@ import numpy as np
 import typer
 from quantecon.markov import DiscreteDP, backward_induction  # type: ignore[import-untyped]
 
-from agents import mdp_plan
 from agents.mdp import MDP
-from agents.mdp_grid import Problem
-from agents.mdp_matrices import matrices
+from agents.mdp import plan as mdp_plan
+from agents.mdp.grid import Problem
+from agents.mdp.matrices import matrices
 from motor_envs.lab import rollouts
 from motor_envs.lab.seeds import base_seed
 

@@ -1,4 +1,4 @@
-"""The search behind agents/sb3.toml: docs/sb3.md explains it.
+"""The search behind agents/sb3/settings.toml: docs/sb3.md explains it.
 
 Each algorithm begins at its START and tries its CHANGES in order, each on top of the best
 settings so far. A change stays if it lowers the mean loss of the final policies over RUNS.
@@ -42,7 +42,7 @@ def network(width: int, **more: Any) -> Settings:
     return {"net_arch": [width, width], "optimizer_kwargs": {"fused": True}, **more}
 
 
-# Each START names every setting that a change touches, so the search never depends on sb3.toml.
+# Each START names every setting that a change touches, so the search stands on its own.
 # fmt: off
 _PPO = {
     "default_steps": 300_000, "n_envs": 30, "n_steps": 100, "batch_size": 250, "n_epochs": 8,

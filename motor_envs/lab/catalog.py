@@ -69,11 +69,13 @@ class Maker(NamedTuple):
     def source(self) -> list[bytes | str]:
         """What the agent is made from, as far as it can be read: its code, settings and save."""
         files = [argument for argument in self.make.args if isinstance(argument, Path)]
-        if code := getattr(inspect.getmodule(self.make.func), "__file__", None):
-            files += [Path(code), Path(code).with_suffix(".toml")]
+        module = inspect.getmodule(self.make.func)
+        if module and (code := getattr(module, "__file__", None)):
+            ours = module.__name__.startswith("agents.")  # each has a folder, settings included
+            files += sorted(Path(code).parent.glob("*.*")) if ours else [Path(code)]
         if not files:  # as in a notebook
             return [self.pickled()]
-        return [repr(self.make.keywords), *(file.read_bytes() for file in files if file.exists())]
+        return [repr(self.make.keywords), *(file.read_bytes() for file in files)]
 
     def pickled(self) -> bytes:
         """For another process or machine. A user's lone module travels along."""

@@ -6,11 +6,12 @@ import pytest
 from scipy.linalg import solve_continuous_are
 from scipy.optimize import lsq_linear
 
-from agents import fas_model, fas_servo, storage
-from agents.fas import FAS
-from agents.fas_belief import WANDER, Belief
-from agents.fas_collocation import DivergenceError, Solution, solve
-from agents.fas_features import Features
+from agents import storage
+from agents.fas import FAS, servo
+from agents.fas import model as fas_model
+from agents.fas.belief import WANDER, Belief
+from agents.fas.collocation import DivergenceError, Solution, solve
+from agents.fas.features import Features
 from motor_envs.lab import rollouts
 
 TWO_PEAKS, LATE = (0, 0.5, 0.5), (0.1, 0.1, 0.8)
@@ -44,7 +45,7 @@ class Watched(gym.Wrapper):
         return *self.env.step(action)[:4], {}
 
     def get_wrapper_attr(self, name):
-        assert name in {*fas_servo.Rules._fields, "observation_scale", "task_name"}
+        assert name in {*servo.Rules._fields, "observation_scale", "task_name"}
         return self.env.get_wrapper_attr(name)
 
     @property
@@ -130,7 +131,7 @@ def test_the_servos_plan_is_the_bounded_least_squares_one():
     a, b = np.linspace(11, 1, 5), np.full(5, 25.0)
     for goal in (2.0, -9.0, 13.5):  # the last is out of reach of an unbounded plan
         best = lsq_linear(np.vstack([np.eye(5), a, b]), [0] * 5 + [goal, 0], (-1, 1), "bvls").x
-        plan = fas_servo._least_effort(a[:, None], b[:, None], np.array([goal]), np.zeros(1))
+        plan = servo._least_effort(a[:, None], b[:, None], np.array([goal]), np.zeros(1))
         assert plan[:, 0] == pytest.approx(best)
     assert abs(best).max() == 1
 

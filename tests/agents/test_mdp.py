@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from quantecon.markov import DiscreteDP, backward_induction
 
-from agents import mdp_plan
 from agents.lqr import LQR
 from agents.mdp import MDP
-from agents.mdp_grid import Problem, discretise_normal
-from agents.mdp_matrices import matrices
+from agents.mdp import plan as mdp_plan
+from agents.mdp.grid import Problem, discretise_normal
+from agents.mdp.matrices import matrices
 from motor_envs.lab.rollouts import outcomes, paths
 
 COARSE = 0.6

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from agents.olspi import OLSPI
-from agents.olspi_contexts import KEPT
+from agents.olspi.contexts import KEPT
 from motor_envs.lab.evaluation import evaluate
 
 CURL = {"viscosity": [[0, 15], [-15, 0]]}

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 from gymnasium.vector.utils import batch_space
 
 from agents.base import Agent
-from agents.olspi_ensemble import BATCH, iterate, sample
+from agents.olspi.ensemble import BATCH, iterate, sample
 from agents.policy_iteration import policy_iteration
 from motor_envs import Field
 from motor_envs.tasks.reach import PAPER_Q, PAPER_R

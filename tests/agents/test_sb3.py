@@ -125,7 +125,7 @@ def test_steps_go_to_the_batch_if_there_is_one(algorithm):
 
 @each_algorithm
 def test_the_seed_alone_decides_the_result(algorithm, monkeypatch):
-    monkeypatch.setattr("agents.sb3.PROGRESS_EVERY", 16)
+    monkeypatch.setattr("agents.sb3.agent.PROGRESS_EVERY", 16)
     seen = []
 
     def meddle(agent):

@@ -11,12 +11,12 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agents import olspi_contexts as contexts
-from agents import olspi_first_gain as first_gain
-from agents.base import Agent, Array, attribute, count
-from agents.olspi_ensemble import iterate
-from agents.olspi_exploration import Trial, explore, weights
-from agents.olspi_lookahead import Lookahead
+from agents.base import Agent, Array, attribute
+from agents.checks import count
+from agents.olspi import contexts, first_gain
+from agents.olspi.ensemble import iterate
+from agents.olspi.exploration import Trial, explore, weights
+from agents.olspi.lookahead import Lookahead
 from agents.policy_iteration import Iteration
 from agents.quadratic import form
 from agents.regulator import matrix, step_cost

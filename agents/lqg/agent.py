@@ -8,12 +8,15 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agents import lqg_field, lqg_plan, lqg_settings
-from agents.base import Agent, Array, attribute, count, model_of
-from agents.lqg_body import ARM, SIZE, Body, at_rest
-from agents.lqg_field import SECTORS, TURN, sector_of
-from agents.lqg_loop import Memory, respond
-from agents.lqg_plan import Plan
+from agents.base import Agent, Array, attribute, model_of
+from agents.checks import count
+from agents.lqg import field as lqg_field
+from agents.lqg import plan as lqg_plan
+from agents.lqg import settings as lqg_settings
+from agents.lqg.body import ARM, SIZE, Body, at_rest
+from agents.lqg.field import SECTORS, TURN, sector_of
+from agents.lqg.loop import Memory, respond
+from agents.lqg.plan import Plan
 
 # Planning stops when a round changes the cost by less than this share.
 ACCURACY, ACCURACY_BETWEEN_TRIALS = 1e-9, 1e-2
@@ -24,7 +27,7 @@ class LQG(Agent):
     """Knows its arm, and learns the field from its own sensory prediction errors.
 
     By default it is the human-like model, and with `optimal` the best controller for the env's
-    cost and senses. Other keywords change single `agents.lqg_settings.Settings`.
+    cost and senses. Other keywords change single `agents.lqg.settings.Settings`.
     """
 
     stored = ("settings", "fields", "trials", "_noise_seed", "_predictions", *_BODY)

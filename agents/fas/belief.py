@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from agents.base import Array
-from agents.fas_model import MAX_VARIANCE
+from agents.fas.model import MAX_VARIANCE
 
 # How far the jump's mean may wander between trials, as a share of the jump's own variance. The
 # Kalman gain settles near its root, so a trial's weight halves in about 17 trials.

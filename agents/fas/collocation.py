@@ -14,18 +14,16 @@ from typing import Protocol
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from threadpoolctl import ThreadpoolController
 
 from agents.base import Array
-from agents.fas_features import Features
+from agents.blas import one_thread
+from agents.fas.features import Features
 
 RIDGE = 1e-11  # of each feature's own sum of squares: the features are not independent
 MAX_ITERATIONS = 100
 SETTLED = 1e-3  # a change in the error, as a share of it
 EXACT = 1e-14  # an error that is only rounding and the ridge
 EXPLODED = 1e8
-
-_threads = ThreadpoolController()
 
 
 class DivergenceError(ValueError):
@@ -64,12 +62,12 @@ class Solution:
 
     def policy(self, x: Array) -> Array:
         """Eq. 17."""
-        with _threads.limit(limits=1, user_api="blas"):
+        with one_thread():
             return -self.features.gradient(x, self.weights) @ self.problem.control
 
     def residual(self, x: Array) -> float:
         """The RMS of the HJB equation's residual at the states x, over the RMS of q."""
-        with _threads.limit(limits=1, user_api="blas"):
+        with one_thread():
             return _Equations(self.problem, self.features, x).error(self.weights) ** 0.5
 
 
@@ -124,7 +122,7 @@ _REMEDIES = {
 def solve(problem: Problem, features: Features, x: Array, solver: str = "policy") -> Solution:
     """Iterate from w = 0 at the states x until the error settles (eq. 30, with |de|)."""
     errors = [1.0]  # that of w = 0
-    with _threads.limit(limits=1, user_api="blas"):
+    with one_thread():
         equations = _Equations(problem, features, x)
         for weights in SOLVERS[solver](equations):
             errors.append(error := equations.error(weights))

@@ -7,12 +7,14 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agents import fas_model, fas_servo
-from agents.base import Agent, Array, attribute, count
-from agents.fas_belief import Belief
-from agents.fas_collocation import Solution
-from agents.fas_model import Tracking
-from agents.fas_servo import Rules
+from agents.base import Agent, Array, attribute
+from agents.checks import count, flag
+from agents.fas import model as fas_model
+from agents.fas import servo
+from agents.fas.belief import Belief
+from agents.fas.collocation import Solution
+from agents.fas.model import Tracking
+from agents.fas.servo import Rules
 
 POSITION, VELOCITY, TARGET, TIME = slice(0, 2), slice(2, 4), 4, 5  # in the observation
 
@@ -50,9 +52,7 @@ class FAS(Agent):
         points: int = 4000,
     ) -> None:
         super().__init__(env, seed)
-        for name, flag in (("mixing", mixing), ("printed", printed)):
-            if not isinstance(flag, bool):
-                raise TypeError(f"{name} must be True or False, not {flag!r}")
+        mixing, printed = flag("mixing", mixing), flag("printed", printed)
         problem = Tracking(solver, mixing, discount, gain, cost_width, gaussians, points)
         fas_model.solved(problem)  # so that settings that diverge fail here
         self.printed = printed
@@ -96,11 +96,11 @@ class FAS(Agent):
         rules, belief, velocity = Rules(*self._rules), self.belief, observed[:, VELOCITY]
         if self.printed:
             x = _states(observed, belief.mean, belief.variance)
-            return fas_servo.plain(rules, fas_model.velocity(self.solution, x), velocity)
+            return servo.plain(rules, fas_model.velocity(self.solution, x), velocity)
         clock = np.rint(observed[:, TIME] / rules.dt)
         x = _states(observed, *belief.within_trial(observed[:, TARGET], clock))
         way = fas_model.way(self.solution, x, self._settings["gain"])
-        return fas_servo.paced(rules, way, velocity, clock)
+        return servo.paced(rules, way, velocity, clock)
 
     def _attach(self, env: gym.Env) -> None:
         super()._attach(env)

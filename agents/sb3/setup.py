@@ -3,13 +3,11 @@
 import copy
 import inspect
 import json
-import math
 import tomllib
 import zipfile
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -22,9 +20,11 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
-from agents.base import Agent, count
-from agents.sb3_envs import Units
-from agents.sb3_training import MAX_STEPS, Pace
+from agents import storage
+from agents.base import Agent
+from agents.checks import count, flag, positive
+from agents.sb3.envs import Units
+from agents.sb3.training import MAX_STEPS, Pace
 
 ALGORITHMS: dict[str, Any] = {
     name: kind
@@ -46,21 +46,12 @@ def algorithm_name(name: str) -> str:
 
 def tuned(algorithm: str, task_name: str | None) -> dict[str, Any]:
     """The shipped settings. What they leave out takes stable-baselines3's default."""
-    text = Path(__file__).with_name("sb3.toml").read_text(encoding="utf-8")
+    text = Path(__file__).with_name("settings.toml").read_text(encoding="utf-8")
     task = tomllib.loads(text).get(str(task_name), {})
     shared = {key: value for key, value in task.items() if key not in ALGORITHMS}
     on_policy = issubclass(ALGORITHMS[algorithm], OnPolicyAlgorithm)
     defaults = {"default_steps": 300_000 if on_policy else 50_000, "n_envs": 1}
     return defaults | shared | task.get(algorithm, {})
-
-
-def positive(name: str, value: Any, most: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    if not (0 < float(value) <= most and math.isfinite(value)):
-        limit = "finite" if most == math.inf else f"at most {most:g}"
-        raise ValueError(f"{name} must be above 0 and {limit}, not {value}")
-    return float(value)
 
 
 def take_pace(settings: dict[str, Any]) -> Pace:
@@ -82,16 +73,14 @@ def take_units(agent: Agent, settings: dict[str, Any]) -> Units:
         raise ValueError(f"typical_observation must be {size} positive numbers, not {typical}")
     share = positive("command_share", settings.pop("command_share", 1), most=1)
     reward = positive("typical_reward", settings.pop("typical_reward", 1))
-    flags = {name: settings.pop(name, False) for name in ("sees_field_off", "compress")}
-    for name, value in flags.items():
-        if not isinstance(value, bool):
-            raise TypeError(f"{name} must be True or False, not {value!r}")
+    flags = {name: flag(name, settings.pop(name, False)) for name in ("sees_field_off", "compress")}
     return Units(typical, (high + low) / 2, share * (high - low) / 2, reward, **flags)
 
 
 def build(algorithm: str, env: VecEnv, n_envs: int, settings: dict[str, Any]) -> Any:
     """A model on the single `env`, whose updates take as many samples as on `n_envs`."""
-    kind, keywords = ALGORITHMS[algorithm], {"policy": "MlpPolicy", "device": "cpu"} | settings
+    kind = ALGORITHMS[algorithm]
+    keywords: dict[str, Any] = {"policy": "MlpPolicy", "device": "cpu"} | settings
     defaults = inspect.signature(kind).parameters
     if issubclass(kind, OnPolicyAlgorithm):
         keywords["n_steps"] = n_envs * keywords.get("n_steps", defaults["n_steps"].default)
@@ -114,19 +103,13 @@ def build(algorithm: str, env: VecEnv, n_envs: int, settings: dict[str, Any]) ->
 
 def write(path: str | PathLike[str], model: Any, header: dict[str, Any], overwrite: bool) -> None:
     """Save in stable-baselines3's format, plus a header. The file appears whole or not at all."""
-    path = Path(path)
-    if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists: choose another path, or pass overwrite=True")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, "agent.zip")
+    with storage.drafting(path, overwrite, "agent.zip") as draft:
         # A load chooses this class again from n_steps, and warns if it finds it already chosen.
         chosen = getattr(model, "replay_buffer_class", None) is NStepReplayBuffer
         model.save(draft, exclude=["replay_buffer_class"] if chosen else [])
         text = json.dumps(header | {"version": VERSION}, default=lambda value: value.tolist())
         with zipfile.ZipFile(draft, "a") as archive:
             archive.writestr(HEADER, text)
-        draft.replace(path)
 
 
 def read(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:

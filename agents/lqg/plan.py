@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import expm
-from threadpoolctl import ThreadpoolController
 
-from agents import lqg_kernels
 from agents.base import Array
-from agents.lqg_body import SIZE, Body, at_rest
+from agents.blas import one_thread
+from agents.lqg import kernels
+from agents.lqg.body import SIZE, Body, at_rest
 
 FEATURES = [0, 1, 2, 3, SIZE - 1]
 # The least doubt of each component in a step, so that perfect senses are always believed.
@@ -19,7 +19,7 @@ MOST_ROUNDS = 100
 
 
 class Plan(NamedTuple):
-    problem: lqg_kernels.Problem
+    problem: kernels.Problem
     push: Array  # what a force on the hand does in a step
     L: Array
     K: Array
@@ -28,7 +28,7 @@ class Plan(NamedTuple):
 
 
 # On a busy machine, BLAS threads make a small exponential a hundred times slower.
-@ThreadpoolController().wrap(limits=1, user_api="blas")
+@one_thread()
 def _sampled(body: Body, field: Array) -> tuple[Array, Array, Array]:
     """A, B and `push` in a field."""
     drift = np.zeros((SIZE + 4, SIZE + 4))
@@ -51,14 +51,14 @@ def plan(body: Body, field: Array, start: Array, accuracy: float) -> Plan:
     H = np.eye(SIZE)[body.components]
     unforeseen = body.doubt**2 / body.dt * push @ push.T + LEAST_DOUBT
     prior = LEAST_DOUBT + (ANYWHERE if body.sees_position else 0)
-    problem = lqg_kernels.Problem(
+    problem = kernels.Problem(
         A, B, body.W, body.Q, body.R, H, np.array(powers), noise, unforeseen, prior
     )
-    L, S, _ = lqg_kernels.controller(problem, np.zeros((len(noise), SIZE, len(H))), False)
+    L, S, _ = kernels.controller(problem, np.zeros((len(noise), SIZE, len(H))), False)
     cost = start @ S @ start
     for _ in range(MOST_ROUNDS):
-        K, precision = lqg_kernels.estimator(problem, L, start)
-        L, S, sensing_cost = lqg_kernels.controller(problem, K, True)
+        K, precision = kernels.estimator(problem, L, start)
+        L, S, sensing_cost = kernels.controller(problem, K, True)
         before, cost = cost, start @ S @ start + sensing_cost
         if abs(cost - before) <= accuracy * cost:
             break

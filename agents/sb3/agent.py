@@ -9,7 +9,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agents.base import Agent, Array, attribute, count
+from agents.base import Agent, Array, attribute
+from agents.checks import count
 
 try:
     from stable_baselines3.common.vec_env import VecEnv
@@ -18,17 +19,17 @@ except ModuleNotFoundError:
         'stable-baselines3 is not installed: in the motor-envs folder, run pip install ".[sb3]"'
     ) from None
 
-from agents import sb3_setup as setup
-from agents.sb3_envs import OneTrial, Scaled, Units, check_batch
-from agents.sb3_state import Private
-from agents.sb3_training import MAX_STEPS, Pace, Trainer, trainer
+from agents.sb3 import setup
+from agents.sb3.envs import OneTrial, Scaled, Units, check_batch
+from agents.sb3.state import Private
+from agents.sb3.training import MAX_STEPS, Pace, Trainer, trainer
 
 MakeBatch = Callable[[int], VecEnv]
 PROGRESS_EVERY = 500  # steps, at least
 
 
 class SB3(Agent):
-    """The algorithm of this name. `settings` override those of sb3.toml: see docs/sb3.md.
+    """The algorithm of this name. `settings` override those of settings.toml: see docs/sb3.md.
 
     `make_batch(n_envs)` gives a VecEnv of the same task, on which `learn(steps=...)` is faster.
     """

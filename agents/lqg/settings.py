@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, fields, replace
 from math import inf
-from numbers import Real
 from typing import Any
+
+from agents.checks import flag, number
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,7 @@ class Settings:
         for name, value in vars(self).items():
             if name == "cost":
                 continue
-            if isinstance(value, bool) or not isinstance(value, Real):
-                raise TypeError(f"{name} must be a number, not {value!r}")
-            least, most = RANGES.get(name, (0, 100))
-            if not least <= float(value) <= most:
-                raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value!r}")
+            number(name, value, *RANGES.get(name, (0, 100)))
 
 
 RANGES = {
@@ -51,9 +48,7 @@ OPTIMAL = Settings(
 
 
 def chosen(optimal: bool, changes: dict[str, Any]) -> Settings:
-    if not isinstance(optimal, bool):
-        raise TypeError(f"optimal must be True or False, not {optimal!r}")
     names = [each.name for each in fields(Settings)]
     if unknown := sorted(changes.keys() - names):
         raise TypeError(f"LQG has no setting {unknown[0]!r} (valid: optimal, {', '.join(names)})")
-    return replace(OPTIMAL if optimal else HUMAN, **changes)
+    return replace(OPTIMAL if flag("optimal", optimal) else HUMAN, **changes)

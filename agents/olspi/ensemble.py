@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import ThreadpoolController
 
-from agents.base import Agent, Array, count
+from agents.base import Agent, Array
+from agents.blas import one_thread
+from agents.checks import count
 from agents.policy_iteration import Iteration, evaluate, growth, hamiltonian, improve, states
 from agents.quadratic import smat, svec
 from agents.regulator import matrix, step_cost
@@ -29,8 +30,6 @@ MORE_DATA = (
     "Raise runs, set windows to a trial's length, or give the runs more time and room (on "
     "ArmReach: dt=0.002, duration=5, max_command=1000, workspace=None, safety_zone=None)"
 )
-
-one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def iterate(
     return update(sample(agent, gain, Q, R, dt, **settings), gain, Q, R, **settings)
 
 
-@one_thread
+@one_thread()
 def sample(
     agent: Agent, gain: ArrayLike, Q: ArrayLike, R: ArrayLike, dt: float, **keywords: Any
 ) -> Moments:
@@ -144,7 +143,7 @@ def sample(
     )
 
 
-@one_thread
+@one_thread()
 def update(
     data: Moments, gain: ArrayLike, Q: ArrayLike, R: ArrayLike, **keywords: Any
 ) -> Iteration:

@@ -1,17 +1,17 @@
 """TargetJump by finite-horizon dynamic programming: Simpkins, Liu & Todorov, eq. 13-15."""
 
 import math
-from numbers import Real
 from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agents import mdp_plan
-from agents.base import Agent, Array, count, model_of
-from agents.mdp_grid import Problem
-from agents.mdp_plan import Values
+from agents.base import Agent, Array, model_of
+from agents.checks import count, number
+from agents.mdp import plan as mdp_plan
+from agents.mdp.grid import Problem
+from agents.mdp.plan import Values
 
 TARGET, TIME = 4, 5  # in the observation
 
@@ -58,9 +58,9 @@ class MDP(Agent):
         self.planner = not (isinstance(jump_probs, str) and jump_probs == "learn")
         told = self.planner and jump_probs is not None
         self.planned_probs = _probabilities(jump_probs) if told else None
-        self.anticipation_price = _number("anticipation_price", anticipation_price, 0, 1e12)
+        self.anticipation_price = number("anticipation_price", anticipation_price, 0, 1e12)
         if resolution is not None:
-            resolution = _number("resolution", resolution, mdp_plan.COARSEST, mdp_plan.FINEST)
+            resolution = number("resolution", resolution, mdp_plan.COARSEST, mdp_plan.FINEST)
         self.resolution = resolution
         self.evidence = np.zeros(3)  # fading counts of the jumps seen
         self._problem: Any = None  # a Problem's fields, by name
@@ -145,14 +145,6 @@ def _rounded(probs: Array) -> Array:
     left, _, right = np.rint(10 * probs)
     tenths = np.array([left, max(10 - left - right, 0), right])
     return DOUBT + (1 - 3 * DOUBT) * tenths / tenths.sum()
-
-
-def _number(name: str, value: float, least: float, most: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    if not least <= value <= most:
-        raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value}")
-    return float(value)
 
 
 def _probabilities(given: Any) -> Array:

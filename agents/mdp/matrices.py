@@ -12,8 +12,8 @@ from scipy.interpolate import NdBSpline
 from scipy.special import ndtr
 
 from agents.base import Array
-from agents.mdp_grid import NOISE_LEVELS, Axis, Problem
-from agents.mdp_kernels import Stage
+from agents.mdp.grid import NOISE_LEVELS, Axis, Problem
+from agents.mdp.kernels import Stage
 
 MAX_PAIRS = 5_000_000
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.base import Array
-from agents.olspi_lookahead import moments, solve
+from agents.olspi.lookahead import moments, solve
 from agents.quadratic import features
 
 Contexts = NDArray[Any]

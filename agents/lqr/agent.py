@@ -6,8 +6,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from agents import lqr_jump, moments
+from agents import moments
 from agents.base import Agent, Array, model_of
+from agents.checks import flag
+from agents.lqr import jump
 
 
 class LQR(Agent):
@@ -22,9 +24,7 @@ class LQR(Agent):
 
     def __init__(self, env: gym.Env, seed: int | None = None, anticipate: bool = True) -> None:
         super().__init__(env, seed)
-        if not isinstance(anticipate, bool):
-            raise TypeError(f"anticipate must be True or False, not {anticipate!r}")
-        self.anticipate = anticipate
+        self.anticipate = flag("anticipate", anticipate)
         self.gains: Array | None = None
         self.offsets: Array | None = None
         self.expected_cost: float | None = None
@@ -37,7 +37,7 @@ class LQR(Agent):
             if getattr(model, "sensing", None):
                 raise ValueError("LQR needs the whole state, at once and without noise: use LQG")
             if hasattr(model, "jumps"):
-                affine, self._tick = lqr_jump.solve(model, self.anticipate), model.dt
+                affine, self._tick = jump.solve(model, self.anticipate), model.dt
             else:
                 affine, self.expected_cost = moments.backward_pass(model)
             self.gains, self.offsets = affine[..., :-1], -affine[..., -1]
@@ -51,7 +51,7 @@ class LQR(Agent):
     def command(self, observed: Array, step: NDArray[np.int64]) -> Array:
         gains, offsets = self.linear_law()
         if self._tick is not None:
-            step = np.rint(observed[:, lqr_jump.TIME] / self._tick).astype(np.int64)
+            step = np.rint(observed[:, jump.TIME] / self._tick).astype(np.int64)
         # A caller that never passes `episode_start` counts on through trials of full length.
         step = step % len(gains)
         if (step == step[0]).all():

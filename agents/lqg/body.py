@@ -6,7 +6,7 @@ import numpy as np
 
 from agents import moments
 from agents.base import Array
-from agents.lqg_settings import Settings
+from agents.lqg.settings import Settings
 
 # The state is the arm's, then where the reach began, then a 1. With the start in it, one plan
 # serves reaches of any direction and length.

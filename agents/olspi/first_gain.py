@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from agents.base import Array, attribute
-from agents.olspi_lookahead import variance
+from agents.olspi.lookahead import variance
 
 MARGINAL = 1 - 1e-6  # a growth factor that rounding cannot tell from 1
 

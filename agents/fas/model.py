@@ -6,14 +6,14 @@ of the final target's x. The control is the hand's velocity.
 
 from dataclasses import dataclass
 from functools import lru_cache
-from numbers import Real
 
 import numpy as np
 
-from agents import fas_collocation
-from agents.base import Array, count
-from agents.fas_collocation import DivergenceError, Solution
-from agents.fas_features import Features
+from agents.base import Array
+from agents.checks import count, number
+from agents.fas import collocation
+from agents.fas.collocation import DivergenceError, Solution
+from agents.fas.features import Features
 
 HAND, TARGET, MEAN, VARIANCE = slice(0, 2), slice(2, 4), 4, 5
 
@@ -52,14 +52,10 @@ class Tracking:
     points: int
 
     def __post_init__(self) -> None:
-        if self.solver not in tuple(fas_collocation.SOLVERS):
+        if self.solver not in tuple(collocation.SOLVERS):
             raise ValueError(f'solver must be "policy" or "paper", not {self.solver!r}')
         for name, (least, most) in RANGES.items():
-            value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, Real):
-                raise TypeError(f"{name} must be a number, not {value!r}")
-            if not least <= float(value) <= most:
-                raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value}")
+            number(name, getattr(self, name), least, most)
         if count("gaussians", self.gaussians, MAX_GAUSSIANS) % 2:
             raise ValueError(f"gaussians come in mirrored pairs, so cannot be {self.gaussians}")
         if count("points", self.points, MAX_POINTS) <= (features := self.gaussians + QUADRATICS):
@@ -112,7 +108,7 @@ def solved(problem: Tracking) -> Solution:
         metric=OFFSETS / REACH[:, None],
         scale=x.std(0),
     )
-    solution = fas_collocation.solve(problem, features, x, problem.solver)
+    solution = collocation.solve(problem, features, x, problem.solver)
     if not (residual := solution.residual(random_states(1000, rng))) <= MAX_RESIDUAL:
         raise DivergenceError(
             f"the HJB solve settled, but misses fresh states by {residual:.0%} of the RMS state "

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
-from agents import lqg_kernels
 from agents.base import Array
-from agents.lqg_body import Body
-from agents.lqg_plan import FEATURES, Plan
-from agents.lqg_settings import Settings
+from agents.lqg import kernels
+from agents.lqg.body import Body
+from agents.lqg.plan import FEATURES, Plan
+from agents.lqg.settings import Settings
 
 SECTORS = 24
 TURN = 360 / SECTORS
@@ -38,11 +38,11 @@ def field_error(body: Body, used: Plan, estimates: Array, surprises: Array) -> A
         # A doubting filter follows the senses' noise, so its raw estimate foretells the next
         # surprises, and would teach a drag that is not there.
         features = gaussian_filter1d(features, SMOOTHING / body.dt, axis=0, mode="nearest")
-    found = lqg_kernels.evidence(
+    found = kernels.evidence(
         used.problem, used.push, used.K, used.precision, surprises[:steps], features
     )
     information = found[:, :-1] + np.diag(PLAUSIBLE**-2)
-    return (lqg_kernels.inverse(information) @ found[:, -1]).reshape(2, -1)
+    return (kernels.inverse(information) @ found[:, -1]).reshape(2, -1)
 
 
 def revised(fields: Array, sector: int, error: Array, settings: Settings) -> Array:

@@ -16,7 +16,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from agents.base import Array
-from agents.mdp_grid import NOISE_LEVELS, Axis, Problem
+from agents.mdp.grid import NOISE_LEVELS, Axis, Problem
 
 Table = NDArray[np.float32]  # values by lateral lead, forward lead, and the two velocities
 Indices = NDArray[np.int64]

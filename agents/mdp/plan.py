@@ -10,18 +10,18 @@ from functools import wraps
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from agents import mdp_kernels
 from agents.base import Array
-from agents.mdp_grid import Axis, Nodes, Problem
-from agents.mdp_kernels import Stage, Table
+from agents.blas import one_thread
+from agents.mdp import kernels
+from agents.mdp.grid import Axis, Nodes, Problem
+from agents.mdp.kernels import Stage, Table
 
 COARSEST, FINEST = 0.2, 100.0  # resolutions
 MAX_BYTES = 2 * 10**9  # of one plan's tables
 CACHE_BYTES = 300 * 10**6
 
-_backup = ThreadpoolController().wrap(limits=1, user_api="blas")(mdp_kernels.backup)
+_backup = one_thread()(kernels.backup)
 
 
 class Values:
@@ -38,7 +38,7 @@ class Values:
         return self.tables[step]
 
     def commands(self, step: int, states: Array) -> Array:
-        return mdp_kernels.decide(self.stage, self.at(step + 1), step, states)
+        return kernels.decide(self.stage, self.at(step + 1), step, states)
 
 
 cache: dict[tuple[Any, ...], Values] = {}  # the least recently used first
@@ -105,7 +105,7 @@ def before_jump(
     mixed = np.zeros((len(leads), *seen.shape[1:]), np.float32)
     for row, lead in zip(mixed, leads, strict=True):
         for offset, prob in zip(lead - targets, probs, strict=True):
-            cell, share = mdp_kernels.locate(lateral.leads, abs(offset))
+            cell, share = kernels.locate(lateral.leads, abs(offset))
             shifted = prob * (1 - share) * seen[cell] + prob * share * seen[cell + 1]
             row += shifted[:, ::-1] if offset < 0 else shifted
     stage = after.stage._replace(
