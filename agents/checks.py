@@ -1,6 +1,7 @@
 """Turn an agent's settings into clean values, or say what is wrong with them."""
 
 import math
+import sys
 from numbers import Real
 from typing import Any
 
@@ -22,7 +23,7 @@ def number(name: str, value: Any, least: float, most: float) -> float:
 
 
 def positive(name: str, value: Any, most: float = math.inf) -> float:
-    if not (0 < _real(name, value) <= most and math.isfinite(value)):
+    if not 0 < _real(name, value) <= min(most, sys.float_info.max):
         limit = "finite" if most == math.inf else f"at most {most:g}"
         raise ValueError(f"{name} must be positive and {limit}, not {value}")
     return float(value)
@@ -37,4 +38,4 @@ def flag(name: str, value: Any) -> bool:
 def _real(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    return float(value)
+    return float(str(value)) if isinstance(value, int) else float(value)  # a huge int is infinite

@@ -11,7 +11,7 @@ def matrix(name: str, value: ArrayLike, shape: tuple[int, int]) -> Array:
     """A finite copy of `value`. A number or a flat list serves for a matrix of one row."""
     try:
         result = np.array(value, dtype=float, ndmin=2)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise TypeError(f"{name} must be a matrix of numbers, not {value!r}") from error
     if result.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {np.shape(value)}")

@@ -2,25 +2,15 @@
 
 import argparse
 from time import process_time
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from agents.base import model_of
-from agents.lqr import LQR
-from agents.olspi.ensemble import Settings, iterate
-from agents.value_iteration import value_iteration
-
-ROOM: dict[str, Any] = {
-    "dt": 0.002,
-    "duration": 5,
-    "max_command": 1000,
-    "workspace": None,
-    "safety_zone": None,
-}
-PUBLISHED = {"NF": 0.004, "VF": 0.012, "DF": 0.015}
-ITERATIONS = 30
+from agents.olspi import OLSPI
+from agents.olspi.ensemble import Settings
+from motor_envs.lab.papers.pang_learning import ITERATIONS, ROOM
+from motor_envs.lab.papers.pang_printed import FIRST_GAIN, GAIN_ERRORS
+from motor_envs.lab.papers.pang_theory import optimal_gain
 
 
 def main() -> None:
@@ -30,19 +20,18 @@ def main() -> None:
     parser.add_argument("--last-runs", type=int, help="N in the last iteration, if another")
     arguments = parser.parse_args()
     sizes = [arguments.runs] * (ITERATIONS - 1) + [arguments.last_runs or arguments.runs]
-    first = {"NF": [np.kron([100.0, 10, 10], np.eye(2))] * arguments.seeds}
+    first = {"NF": [FIRST_GAIN] * arguments.seeds}
     print("| field | published | median gain error | worst | CPU seconds a seed |")
     print("|---|---|---|---|---|")
-    for index, (field, published) in enumerate(PUBLISHED.items()):
+    for index, (field, published) in enumerate(GAIN_ERRORS.items()):
         env = gym.make(f"motor_envs:ArmReach-{field}-v0", **ROOM)
-        model = model_of(env)
-        best = value_iteration(model.continuous.A, model.continuous.B, model.Q, model.R).gain
+        best = optimal_gain(field)
         gains, began = [], process_time()
         for seed, gain in enumerate(first[field]):
-            body = LQR(env, seed=len(PUBLISHED) * seed + index)  # lends its units and generator
+            agent = OLSPI(env, gain, "ensemble", seed=len(GAIN_ERRORS) * seed + index)
             for runs in sizes:
-                gain = iterate(body, gain, model.Q, model.R, model.dt, runs=runs).gain
-            gains.append(gain)
+                agent.learn(1, runs=runs)
+            gains.append(agent.gain)
         seconds = (process_time() - began) / len(gains)
         if field == "NF":  # §3.2 and §3.3 start from the gain learnt here
             stiffer = np.zeros((2, 6))

@@ -5,7 +5,7 @@ import math
 import reprlib
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,8 @@ LARGEST = 1e12
 def number(name: str, value: Any, least: float = -LARGEST, most: float = LARGEST) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {reprlib.repr(value)}")
-    if not least <= float(value) <= most:
-        raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value}")
+    if not least <= cast(float, value) <= most:
+        raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value!s:.30}")
     return float(value)
 
 
@@ -47,14 +47,16 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def array(name: str, value: Any, shape: tuple[int, ...], least: float = -LARGEST) -> Any:
+def array(
+    name: str, value: Any, shape: tuple[int, ...], least: float = -LARGEST, most: float = LARGEST
+) -> Any:
     """`value` as nested tuples, which can be hashed, compared and never changed."""
     entries = np.array(value, dtype=object)
     if entries.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {entries.shape}")
     if len(shape) > 1:
-        return tuple(array(name, row, shape[1:], least) for row in entries)
-    return tuple(number(f"each entry of {name}", entry, least) for entry in entries)
+        return tuple(array(name, row, shape[1:], least, most) for row in entries)
+    return tuple(number(f"each entry of {name}", entry, least, most) for entry in entries)
 
 
 def depth(value: Any) -> int:

@@ -97,7 +97,7 @@ class Reach(Task):
             field=fields.parse(self.field),
             direction=checks.number("direction", self.direction),
             viscosity=checks.number("viscosity", self.viscosity),
-            noise=checks.array("noise", self.noise, (2,), least=0),
+            noise=checks.array("noise", self.noise, (2,), least=0, most=100),
             chi=checks.number("chi", self.chi),
             beta=checks.number("beta", self.beta),
             Q=checks.weights("Q", self.Q, 6),

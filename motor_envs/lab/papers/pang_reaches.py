@@ -186,6 +186,8 @@ def divergent_field_claims(states: Array, courses: Courses) -> Iterator[Claim]:
         f"{_cm(after)} against {_cm(before)}",
         after < before,
         "a smaller median lateral error",
+        "Both are within a few millimetres. A stiffer gain corrects more, but also sends larger "
+        "commands, which are noisier.",
     )
     across, along = (_stiffening(courses, "DF", axis) for axis in np.eye(2))
     yield Claim(
