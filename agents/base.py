@@ -1,5 +1,6 @@
 """What the agents share: stable-baselines3's habits, SI units inside, and saving."""
 
+import copy
 from abc import ABC, abstractmethod
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -10,6 +11,7 @@ from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
 from agents import storage
+from agents.checks import count
 
 Array = NDArray[np.float64]
 
@@ -35,11 +37,11 @@ class Agent(ABC):
     """
 
     stored: ClassVar[tuple[str, ...]]
+    needs_si: ClassVar[bool] = True  # or else any observations will do
 
     def __init__(self, env: gym.Env, seed: int | None = None) -> None:
-        if not isinstance(env, gym.Env):
-            raise TypeError(f"{type(self).__name__} needs one env from gym.make, not {env!r}")
-        self.rng = np.random.default_rng(seed)
+        _check_single(env)
+        self.rng = _generator(seed)
         self.num_timesteps = 0
         self._attach(env)
 
@@ -63,6 +65,8 @@ class Agent(ABC):
         The returned state counts steps. Pass it back in, so that a policy that changes over a
         trial knows the time.
         """
+        if isinstance(observation, tuple) and isinstance(observation[-1], dict):
+            raise ValueError("reset() returns (observation, info): pass only the observation")
         observation = np.asarray(observation)
         size = len(self.observation_scale)
         if observation.ndim not in (1, 2) or observation.shape[-1] != size:
@@ -84,7 +88,7 @@ class Agent(ABC):
 
     def reseed(self, seed: int | None) -> None:
         """Explore differently from here on, as another copy of a saved agent should."""
-        self.rng = np.random.default_rng(seed)
+        self.rng = _generator(seed)
 
     def to_si(self, observation: NDArray[Any]) -> Array:
         return observation * self.observation_scale
@@ -101,8 +105,16 @@ class Agent(ABC):
             raise ValueError("this agent was loaded without an env: use load(path, env=env)")
         return self._env
 
+    def on(self, env: gym.Env) -> Self:
+        """The same policy and random generator, in another env's units."""
+        self.check_env(env)
+        twin = copy.copy(self)
+        twin._attach(env)
+        return twin
+
     def check_env(self, env: gym.Env) -> None:
         """Refuse an env of another task or time step than the agent was made for."""
+        _check_single(env)
         made_for, given = self._task, _describe(env)
         if made_for != given:
             raise ValueError(f"this {type(self).__name__} is for {made_for}, not for {given}")
@@ -110,6 +122,17 @@ class Agent(ABC):
             shape := (env.observation_space.shape or ())[-1:]
         ):
             raise ValueError(f"this {type(self).__name__} observes shape {own}, not {shape}")
+
+    def check_units(self, env: gym.Env) -> None:
+        """Refuse an env that would take the agent's observations or actions at another scale."""
+        seen, _, acted = self._units_of(env)
+        if not (
+            np.allclose(seen, self.observation_scale) and np.allclose(acted, self.action_scale)
+        ):
+            raise ValueError(
+                "the agent has other units than this env: give both the same `normalize` and "
+                "`max_command`, or use agent.on(env)"
+            )
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write all that `predict` and further learning need to the file `path`."""
@@ -136,7 +159,7 @@ class Agent(ABC):
         return agent
 
     def _attach(self, env: gym.Env) -> None:
-        """Take the env's units. An env that publishes none is taken to be in SI already."""
+        """Take the env's units."""
         observations, actions = env.observation_space, env.action_space
         if not (
             isinstance(observations, Box)
@@ -146,21 +169,39 @@ class Agent(ABC):
             raise TypeError(
                 f"{type(self).__name__} needs flat Box spaces, not {observations} and {actions}"
             )
+        self.observation_scale, self.action_space, self.action_scale = self._units_of(env)
         self._env: gym.Env | None = env
         self._task = _describe(env)
-        self.action_space = actions
-        self.observation_scale: Array = attribute(
-            env, "observation_scale", np.ones(observations.shape)
-        )
-        max_command = attribute(env, "max_command")
-        self.action_scale: Array = (
-            np.ones(actions.shape)
-            if max_command is None
-            else max_command / actions.high.astype(float)
-        )
+
+    def _units_of(self, env: Any) -> tuple[Array, Box, Array]:
+        """An env that publishes no units is taken to be in SI already."""
+        bare, seen, actions = env.unwrapped, env.observation_space, env.action_space
+        scale = attribute(env, "observation_scale", np.ones(seen.shape))
+        inherited = scale is getattr(bare, "observation_scale", None)
+        if inherited and not np.array_equal(seen.high, bare.observation_space.high):
+            if self.needs_si:
+                raise TypeError(
+                    f"{type(self).__name__} needs the env's own observations, unwrapped"
+                )
+            scale = np.ones(seen.shape)
+        if (most := attribute(env, "max_command")) is None:
+            return scale, actions, np.ones(actions.shape)
+        actions = actions if actions.is_bounded() else bare.action_space  # as under ClipAction
+        if (actions.low != -actions.high).any():
+            raise TypeError(f"{type(self).__name__} needs actions centred on zero, not {actions}")
+        return scale, actions, most / actions.high.astype(float)
 
 
 _ALWAYS_STORED = ("_task", "observation_scale", "action_scale", "num_timesteps")
+
+
+def _check_single(env: Any) -> None:
+    if not isinstance(env, gym.Env):
+        raise TypeError(f"an agent needs one env from gym.make, not {env!r}")
+
+
+def _generator(seed: int | None) -> np.random.Generator:
+    return np.random.default_rng(None if seed is None else count("seed", seed, 2**128))
 
 
 def _describe(env: gym.Env) -> str:

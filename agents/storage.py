@@ -1,6 +1,7 @@
 """The file that an agent is saved in: a NumPy .npz of arrays and one JSON header, no pickle."""
 
 import json
+import tokenize
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,18 @@ import numpy as np
 
 FORMAT = "motor-envs agent"
 VERSION = 1
+# What a changed byte can make zipfile, NumPy or json raise.
+DAMAGE = (
+    zipfile.BadZipFile,
+    ValueError,
+    LookupError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    OSError,
+    SyntaxError,
+    tokenize.TokenError,
+)
 
 
 def write(path: str | PathLike[str], kind: str, values: dict[str, Any], overwrite: bool) -> None:
@@ -56,7 +69,7 @@ def read_any(path: str | PathLike[str]) -> tuple[str, dict[str, Any]]:
             if header["format"] != FORMAT:
                 raise ValueError(header["format"])
             version, kind, plain = header["version"], header["agent"], header["values"]
-        except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError) as error:
+        except DAMAGE as error:
             raise ValueError(f"{path} is not a saved agent, or is cut short") from error
     if version != VERSION:
         raise ValueError(f"{path} has format version {version}: upgrade motor-envs to open it")

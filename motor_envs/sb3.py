@@ -51,8 +51,17 @@ class MotorVecEnv(Face, VecEnv):
         seeds, options = self._seeds, self._options
         self._reset_seeds()
         self._reset_options()
-        tasks = [self.task.with_options(own) for own in options] if any(options) else [self.task]
-        self._reset(self._everyone(), seeds, Variants(tasks, np.arange(len(tasks))))
+        if len(options) != self.num_envs:
+            raise ValueError(f"set_options needs one dict, or one for each of {self.num_envs} envs")
+        if not any(options) or all(
+            own is options[0] for own in options
+        ):  # one dict, which may hold lists
+            variants = Variants.parse(self.task, options[0], self.num_envs)
+        else:
+            variants = Variants(
+                list(map(self.task.with_options, options)), np.arange(self.num_envs)
+            )
+        self._reset(self._everyone(), seeds, variants)
         self._returns[:], self._began[:] = 0, self._clock
         return self.simulator.results.observation.copy()
 

@@ -54,7 +54,7 @@ _OFF_POLICY = {
     "learning_starts": 200, "buffer_size": 10_000, "learning_rate": 2e-3, "decay_to": 0.02,
     "tau": 0.05, "command_share": 0.5, "policy_kwargs": network(64),
 }
-_SAC = _OFF_POLICY | {"ent_coef": 0.02}
+_SAC = _OFF_POLICY | {"ent_coef": 0.02, "actor_rate": 1.0, "action_noise": None}
 _TD3 = _OFF_POLICY | {
     "gradient_steps": 3, "learning_rate": 1e-3, "action_noise": 0.1, "target_policy_noise": 0.05,
     "policy_delay": 2,
@@ -97,6 +97,9 @@ CHANGES: dict[str, dict[str, list[Settings]]] = {
              "learning_starts": 1000, "typical_reward": 2.0},
             {"gamma": 0.99, "command_share": 0.45, "n_steps": 6, "batch_size": 256},
             {"gamma": 0.97, "n_steps": 5},
+            {"actor_rate": 0.03, "learning_rate": 3e-3, "gradient_steps": 8, "tau": 0.03,
+             "gamma": 0.97, "n_steps": 3, "ent_coef": 0.001, "action_noise": 0.2,
+             "typical_reward": 1.0},
         ],
         "TD3": [
             {"compress": True, "gamma": 0.98, "command_share": 0.35, "action_noise": 0.2},

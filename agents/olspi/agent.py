@@ -29,6 +29,7 @@ FAINTEST = 0.25  # what is left of its size in the end
 RECENT = 15  # about how many trials set the scale of the cost
 PATIENCE = 12  # trials after which a first gain that is still in doubt is improved anyway
 SETBACKS = 3  # trials in a row cut short, after which a learnt gain is pulled back
+HOLD = 0.02  # the weight, after a change, of the states that were visited before it
 FAILURES = 5  # trials in a row that condemn a first gain
 
 
@@ -54,7 +55,7 @@ class OLSPI(Agent):
     stored = (
         *("gain", "initial_gain", "estimator", "trials", "changes", "_cost", "_contexts"),
         *("_misses", "_horizon", "_failures", "_setbacks", "_typical", "_share", "_curvature"),
-        *("_smoothness", "_doubt", "_rows", "_unproven", "_dt"),
+        *("_smoothness", "_doubt", "_rows", "_unproven", "_dt", "_anchor", "_hold"),
     )
 
     def __init__(
@@ -83,6 +84,7 @@ class OLSPI(Agent):
         self.estimator = estimator
         self.initial_gain = matrix("initial_gain", initial_gain, (m, n))
         self.gain = self.initial_gain.copy()
+        self._anchor, self._hold = self.gain, np.zeros((n, n))
         self.trials = 0
         self.changes: list[int] = []
         self._contexts: contexts.Contexts = np.empty(0)
@@ -173,6 +175,8 @@ class OLSPI(Agent):
             return fits
         if self._contexts[0]["trials"] >= contexts.AGREEMENT or self.changes:
             self.changes.append(self.trials)
+            before = self._contexts[0]
+            self._anchor, self._hold = self.gain, before["visited"] / before["rows"]
         self._contexts, self._misses = contexts.adopt(self._contexts, rival), 0
         return True
 
@@ -200,7 +204,10 @@ class OLSPI(Agent):
     def _improve(self, lookahead: Lookahead, growth: Array) -> bool:
         self._smoothness = float(min(growth[0] ** 2, 0.95))  # probe at the loop's own pace
         present = self._contexts[0]
-        gain, self._curvature, at_stake = lookahead.step(self.gain, growth, present["visited"])
+        hold = HOLD * present["rows"] * self._hold
+        gain, self._curvature, at_stake = lookahead.step(
+            self.gain, growth, present["visited"], self._anchor, hold
+        )
         if gain is None:
             return False
         self.gain, self._doubt = gain, float(at_stake / present["rows"])

@@ -4,7 +4,7 @@
 Both refuse what they cannot trust; neither alters the printed arithmetic.
 """
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agents.base import Agent, Array
+from agents.base import Agent, Array, attribute
 from agents.blas import one_thread
 from agents.checks import count
 from agents.policy_iteration import Iteration, evaluate, growth, hamiltonian, improve, states
@@ -30,6 +30,10 @@ MORE_DATA = (
     "Raise runs, set windows to a trial's length, or give the runs more time and room (on "
     "ArmReach: dt=0.002, duration=5, max_command=1000, workspace=None, safety_zone=None)"
 )
+
+
+class Uncertain(ValueError):
+    """More runs would help."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,15 @@ def iterate(
     agent: Agent, gain: ArrayLike, Q: ArrayLike, R: ArrayLike, dt: float, **settings: Any
 ) -> Iteration:
     """Steps 2-4 of Algorithm 3, with the keywords of `Settings`: P̂, Ĝ and the next gain."""
-    return update(sample(agent, gain, Q, R, dt, **settings), gain, Q, R, **settings)
+    *tries, last = [{}] if "runs" in settings else [{}, {"runs": 8192}, {"runs": 32_768}]
+
+    def attempt(more: dict[str, int]) -> Iteration:
+        return update(sample(agent, gain, Q, R, dt, **settings, **more), gain, Q, R, **settings)
+
+    for more in tries:
+        with suppress(Uncertain):
+            return attempt(more)
+    return attempt(last)
 
 
 @one_thread()
@@ -92,6 +104,7 @@ def sample(
     agent: Agent, gain: ArrayLike, Q: ArrayLike, R: ArrayLike, dt: float, **keywords: Any
 ) -> Moments:
     """Run u = -Kx + y (eq. 10) on copies of the agent's env, and count the steps as the agent's."""
+    owner, agent = agent, agent.on(_roomy(agent.env))
     n, m = len(agent.observation_scale), len(agent.action_scale)
     K, cost = matrix("gain", gain, (m, n)), step_cost(Q, R, dt, n, m)
     settings = Settings(**keywords)
@@ -129,7 +142,7 @@ def sample(
                         "stabilise this env. Pass one that does"
                     )
                 sums[k // stride] += grouped @ grouped.mT
-                agent.num_timesteps += size - int(gone)
+                owner.num_timesteps += size - int(gone)
                 dropped |= terminated | truncated | info.get("field_off", False)
                 if dropped.all():
                     break
@@ -180,7 +193,7 @@ def trusted(results: list[Iteration], data: Moments, tolerance: float) -> Iterat
     variance = (GROUPS - 1) * np.var(others, axis=0)  # the jackknife's
     error = np.sqrt(variance @ visited / (gain**2 @ visited)).max()
     if not error < tolerance:
-        raise ValueError(f"the new gain's commands are uncertain by {error:.0%}. {MORE_DATA}")
+        raise Uncertain(f"the new gain's commands are uncertain by {error:.0%}. {MORE_DATA}")
     if growth(_step_drift(data), gain) >= 0:
         raise ValueError(
             "the new gain is not mean-square stable when held for a step. Shorten dt, lengthen "
@@ -238,6 +251,15 @@ def _exploration(
 
 
 def _copies(env: gym.Env, size: int) -> gym.vector.VectorEnv:
+    assert env.spec is not None
+    envs = gym.make_vec(env.spec, size)
+    if envs.metadata["autoreset_mode"] is not gym.vector.AutoresetMode.NEXT_STEP:
+        raise ValueError("an ensemble needs a vector env whose autoreset mode is NextStep")
+    return envs
+
+
+def _roomy(env: gym.Env) -> gym.Env:
+    """A copy with the keywords that the env offers for long runs, where the user has set none."""
     if env.spec is None:
         raise ValueError("an ensemble is made from env.spec: register the env and use gym.make")
     if wrappers := [wrapper.name for wrapper in env.spec.additional_wrappers]:
@@ -245,7 +267,5 @@ def _copies(env: gym.Env, size: int) -> gym.vector.VectorEnv:
             f"an ensemble cannot share the state of {', '.join(wrappers)}: pass env.unwrapped, "
             'or use estimator="trial"'
         )
-    envs = gym.make_vec(env.spec, size)
-    if envs.metadata["autoreset_mode"] is not gym.vector.AutoresetMode.NEXT_STEP:
-        raise ValueError("an ensemble needs a vector env whose autoreset mode is NextStep")
-    return envs
+    room = attribute(env, "room")
+    return gym.make(env.spec, **room | env.spec.kwargs) if room else env

@@ -89,12 +89,19 @@ class Lookahead:
         curvature += np.diag(np.sqrt(np.diag(variance(uu))))
         return np.linalg.inv(curvature) @ (action_value[:, n:, :n] - uu @ gain), curvature
 
-    def step(self, gain: Array, growth: Array, visited: Array) -> Step:
-        """Towards the greedy gain, as far as the data can be trusted. `visited` is their Σ xxᵀ."""
+    def step(self, gain: Array, growth: Array, visited: Array, earlier: Array, hold: Array) -> Step:
+        """Towards the greedy gain, as far as the data can be trusted. `visited` is their Σ xxᵀ.
+
+        The states in `hold` vote for the `earlier` gain. They win only along directions that the
+        data hardly visit, such as across a channel, where the greedy gain is unstable outside.
+        """
         # Optimism: over a short enough horizon, even a doubtful gain has a finite value.
         discount = 1.0 if growth.max() < 1 else 0.95 / growth.max()
         change, curvature = self.improve(gain, discount)
         curvature = np.diag(curvature)
+        if hold.any():
+            change = change @ visited + (earlier - gain) @ hold
+            change = change @ np.linalg.pinv(visited + hold, 1e-14)
         # The change and its standard error, both as costs over the states seen.
         signal = form(visited, change[0]) @ curvature
         noise = (FOLDS - 1) * form(visited, change[1:] - change[0]).mean(0) @ curvature

@@ -34,6 +34,7 @@ class SB3(Agent):
     `make_batch(n_envs)` gives a VecEnv of the same task, on which `learn(steps=...)` is faster.
     """
 
+    needs_si = False
     only: ClassVar[str | None] = None
 
     def __init__(
@@ -46,7 +47,14 @@ class SB3(Agent):
     ) -> None:
         super().__init__(env, seed)
         self.algorithm = setup.algorithm_name(algorithm)
-        self.settings = setup.tuned(self.algorithm, attribute(env, "task_name")) | settings
+        tuned = setup.tuned(self.algorithm, attribute(env, "task_name"))
+        usual = env.observation_space == env.unwrapped.observation_space
+        if (
+            not usual
+            or np.shape(tuned.get("typical_observation", ())) != env.observation_space.shape
+        ):
+            tuned.pop("typical_observation", None)  # it was tuned for other observations
+        self.settings = tuned | settings
         rest = dict(self.settings)
         self._pace, self._units = setup.take_pace(rest), setup.take_units(self, rest)
         self._prepare(make_batch)

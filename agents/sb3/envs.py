@@ -70,7 +70,7 @@ def check_batch(batch: VecEnv, env: gym.Env, n_envs: int) -> None:
     """Refuse a batch on which the agent would learn another task, or in other units."""
     if not isinstance(batch, VecEnv):
         raise TypeError(f"make_batch must return a stable-baselines3 VecEnv, not {batch!r}")
-    wanted = {name: attribute(env, name) for name in ("task_name", "dt", "max_command")}
+    wanted = {name: attribute(env, name) for name in ("task_name", "dt", "max_command", "task")}
     wanted |= {"observation_space": env.observation_space, "action_space": env.action_space}
     for name, value in (wanted | {"num_envs": n_envs}).items():
         if value is not None and (found := getattr(batch, name, value)) != value:

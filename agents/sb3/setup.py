@@ -56,9 +56,13 @@ def tuned(algorithm: str, task_name: str | None) -> dict[str, Any]:
 
 def take_pace(settings: dict[str, Any]) -> Pace:
     """Remove from `settings` those of a Pace."""
-    for name in Pace._fields:
-        positive(name, settings[name])
-    return Pace(*(count(name, settings.pop(name), MAX_STEPS) for name in Pace._fields))
+    sizes = {name: settings.pop(name) for name in ("n_envs", "default_steps")}
+    for name, size in sizes.items():
+        positive(name, size)
+    actor_rate = positive("actor_rate", settings.pop("actor_rate", 1), most=1)
+    return Pace(
+        **{k: count(k, size, MAX_STEPS) for k, size in sizes.items()}, actor_rate=actor_rate
+    )
 
 
 def take_units(agent: Agent, settings: dict[str, Any]) -> Units:
@@ -121,7 +125,7 @@ def read(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
                 for member in ("data", "policy.pth"):
                     archive.read(member)  # checks that it is there, and whole
             version, kind = header["version"], ALGORITHMS[header["algorithm"]]
-        except (zipfile.BadZipFile, ValueError, KeyError, TypeError) as error:
+        except storage.DAMAGE as error:
             raise ValueError(f"{path} was not saved by agents.sb3, or is cut short") from error
         if version != VERSION:
             raise ValueError(f"{path} has format version {version}: upgrade motor-envs to open it")

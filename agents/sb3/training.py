@@ -22,6 +22,7 @@ MAX_STEPS = 10**10
 class Pace(NamedTuple):
     n_envs: int  # the settings `n_steps` and `train_freq` count steps of this many envs
     default_steps: int  # schedules end here, however the steps are split over calls
+    actor_rate: float = 1.0  # an off-policy actor's learning rate, as a share of its critic's
 
 
 class Trainer(ABC):
@@ -92,6 +93,14 @@ class OffPolicy(Trainer):
         if self._noise is not None and env.num_envs > 1:
             self._noise = VectorizedActionNoise(self._noise, env.num_envs)
         self._samples = 0
+        if pace.actor_rate != 1:
+            model.actor.optimizer.register_step_pre_hook(self._slow_actor)
+
+    def _slow_actor(self, optimizer: Any, *_: Any) -> None:
+        """SB3 gives both one rate, and an actor that outruns its critic chases the errors."""
+        rate = self.model.critic.optimizer.param_groups[0]["lr"] * self._pace.actor_rate
+        for group in optimizer.param_groups:
+            group["lr"] = rate
 
     def _collect(self, steps: int) -> None:
         model, span = self.model, TrainFreq(steps, TrainFrequencyUnit.STEP)

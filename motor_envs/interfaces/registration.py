@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import traceback
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -36,11 +37,21 @@ def env_ids() -> list[str]:
     return [id for id, spec in gym.registry.items() if spec.entry_point == ENTRY_POINT]
 
 
+def import_users(module: str) -> Any:
+    """A module that a user has named. Whatever is wrong in it is their mistake, with its place."""
+    try:
+        return importlib.import_module(module)
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = "" if "importlib" in frame.filename else f" ({frame.filename}, line {frame.lineno})"
+        raise ValueError(f"cannot load {module}: {type(error).__name__}: {error}{place}") from error
+
+
 def find_id(name: str) -> str:
     """The id that `name` means, in any letter case, with or without its module and version."""
     module, _, name = str(name).rpartition(":")
     if module:
-        importlib.import_module(module)
+        import_users(module)
     latest = {id.rpartition("-v")[0].lower(): id for id in sorted(env_ids())}
     return checks.spelt("env", latest.get(name.lower(), name), env_ids())
 

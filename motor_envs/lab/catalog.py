@@ -13,6 +13,7 @@ import cloudpickle
 import gymnasium as gym
 
 from agents import storage
+from motor_envs.interfaces.registration import import_users
 from motor_envs.lab.rollouts import task_of
 from motor_envs.physics import checks
 from motor_envs.tasks.task import Task
@@ -64,15 +65,23 @@ class Maker(NamedTuple):
         if not self.suits(task):
             others = ", ".join(k for k, entry in AGENTS.items() if entry.only in (None, task.name))
             raise ValueError(f"{self.name} is for {self.only}; on {task.name}, use one of {others}")
-        return self.make(env, seed=seed, **more)
+        agent = self.make(env, seed=seed if self._ours else seed % 2**32, **more)
+        if not hasattr(agent, "predict"):
+            raise TypeError(f"the agent {self.name} has no predict method")
+        return agent
+
+    @property
+    def _ours(self) -> bool:
+        """Others may hand their seed to NumPy's legacy generator, which takes 32 bits."""
+        return str(getattr(self.make.func, "__module__", "")).startswith("agents.")
 
     def source(self) -> list[bytes | str]:
         """What the agent is made from, as far as it can be read: its code, settings and save."""
         files = [argument for argument in self.make.args if isinstance(argument, Path)]
         module = inspect.getmodule(self.make.func)
         if module and (code := getattr(module, "__file__", None)):
-            ours = module.__name__.startswith("agents.")  # each has a folder, settings included
-            files += sorted(Path(code).parent.glob("*.*")) if ours else [Path(code)]
+            # Each of ours has a folder, settings included.
+            files += sorted(Path(code).parent.glob("*.*")) if self._ours else [Path(code)]
         if not files:  # as in a notebook
             return [self.pickled()]
         return [repr(self.make.keywords), *(file.read_bytes() for file in files)]
@@ -109,7 +118,11 @@ def maker(choice: Choice, **settings: Any) -> Maker:
         given = ", ".join(f"{key}={value!r}" for key, value in make.keywords.items())
         name = getattr(make.func, "__name__", type(make.func).__name__)
         return Maker(f"{name}({given})" if given else name, make)
+    if not isinstance(choice, str | PathLike):
+        raise TypeError(f"an agent is given as a name, a class or a saved file, not {choice!r}")
     name = str(choice)
+    if name.endswith(".py"):
+        raise ValueError(f"name the agent's class too, as in {Path(name).stem}:Class")
     if name.lower() not in AGENTS:
         if Path(name).is_file():
             if settings:
@@ -121,7 +134,13 @@ def maker(choice: Choice, **settings: Any) -> Maker:
             raise FileNotFoundError(f"there is no saved agent {name}")
     name = checks.spelt("agent", name, AGENTS)
     entry = AGENTS[name]
-    make = partial(pkgutil.resolve_name(entry.where), **{**entry.settings, **settings})
+    kind = pkgutil.resolve_name(entry.where)
+    parameters = inspect.signature(kind).parameters
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        checks.known(
+            f"setting of {name}", settings, [p for p in parameters if p not in ("env", "seed")]
+        )
+    make = partial(kind, **{**entry.settings, **settings})
     return Maker(name, make, entry.only)
 
 
@@ -142,7 +161,7 @@ def _load(kind: Any, path: Path, env: gym.Env, seed: int) -> Any:
 
 def _users_class(name: str) -> Any:
     module, _, attribute = name.rpartition(":")
-    try:
-        return pkgutil.resolve_name(f"{module.removesuffix('.py')}:{attribute}")
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"cannot load the agent {name} (as module:Class): {error}") from error
+    found = getattr(import_users(module.removesuffix(".py")), attribute, None)
+    if not callable(found):
+        raise ValueError(f"cannot load the agent {name}: {module} has no class {attribute}")
+    return found

@@ -129,8 +129,8 @@ def benchmark(
 
     with terminal.counting("Runs") as show:
         done = benchmark(
-            parse.items(envs) or None,
-            parse.items(agents) or None,
+            None if envs is None else parse.items(envs),
+            None if agents is None else parse.items(agents),
             seeds,
             out,
             noise=parse.numbers("--noise", noise),
@@ -234,11 +234,15 @@ def analyze(
         },
         "target": parse.numbers("--target", target) or None,
     }
+    samples = read_samples(file, **reading)
+    notes = {name: value for name, value in samples.attrs.items() if value}
     settings = {"file": file.name} | {name: value for name, value in reading.items() if value}
-    trials = analyze(read_samples(file, **reading), folder, file.name, settings, overwrite)
+    trials = analyze(samples, folder, file.name, settings | notes, overwrite)
     print(f"Measured {trials.problem.isna().sum():,} of {len(trials):,} trials. Results: {folder}")
     for problem, count in trials.problem.value_counts().items():
         print(f"  {count:,} unusable ({problem}), named in trials.csv and the report")
+    for name, value in notes.items():
+        print(f"  {name}: {value}")
 
 
 def main() -> None:

@@ -46,6 +46,8 @@ def trial_numbers(typed: Typed, most: int) -> set[int]:
 def settings(typed: list[str] | None) -> dict[str, Any]:
     """Each value is read as in TOML, or else is a word."""
     parsed: dict[str, Any] = pairs("--set", typed or ())
+    if own := parsed.keys() & {"seed", "subjects", "agent"}:
+        raise ValueError(f"use --{own.pop()} for that, not --set")
     for name, value in parsed.items():
         with suppress(tomllib.TOMLDecodeError):
             parsed[name] = tomllib.loads(f"value = {value.lower()}")["value"]

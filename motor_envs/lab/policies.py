@@ -27,7 +27,16 @@ class Policy(Protocol):
 
 
 def linear_law(policy: Policy) -> tuple[Any, Any] | None:
-    return policy.linear_law() if isinstance(policy, Agent) else None
+    """An agent's law, unless a subclass has changed how it acts."""
+    if not isinstance(policy, Agent):
+        return None
+    author: Any = next(kind for kind in type(policy).__mro__ if "linear_law" in vars(kind))
+    same = all(
+        getattr(type(policy), name) is getattr(author, name) for name in ("predict", "command")
+    )
+    return (
+        policy.linear_law() if same and not {"predict", "command"} & vars(policy).keys() else None
+    )
 
 
 def drive(policy: Policy, simulator: Simulator) -> Iterator[int]:
@@ -47,7 +56,9 @@ def _predicting(policy: Policy, simulator: Simulator) -> Callable[[int], Any]:
     def act(step: int) -> Any:
         nonlocal memory
         seen, starts = simulator.results.observation.copy(), np.full(simulator.size, step == 0)
-        actions, memory = policy.predict(seen, memory, starts, deterministic=True)
+        actions, memory = policy.predict(
+            seen, state=memory, episode_start=starts, deterministic=True
+        )
         return actions
 
     return act

@@ -26,7 +26,8 @@ class Outcomes(NamedTuple):
 
 def task_of(env: Any) -> Task:
     """The task behind an env, a vector env or an SB3 VecEnv."""
-    task = getattr(getattr(env, "unwrapped", None), "task", None)
+    bare = getattr(env, "unwrapped", None)
+    task = env.get_attr("task")[0] if hasattr(env, "env_method") else getattr(bare, "task", None)
     if not isinstance(task, Task):
         raise TypeError(f"expected a motor-envs env from gym.make, not {env!r}")
     return task
@@ -58,7 +59,27 @@ def outcomes(policy: Policy, task: Task, trials: int, seed: int) -> Outcomes:
 def outcomes_through(policy: Policy, env: gym.Env, trials: int, seed: int) -> Outcomes:
     """The same, one trial after another, for a policy that needs the env's wrappers."""
     count = checks.whole("trials", trials, 1, MAX_TRIALS)
-    infos = [play(policy, env, seed + trial) for trial in range(count)]
+    return _from_infos([play(policy, env, seed + trial) for trial in range(count)])
+
+
+def outcomes_through_sb3(policy: Policy, envs: Any, trials: int, seed: int) -> Outcomes:
+    """The same on a stable-baselines3 VecEnv, such as one inside VecNormalize."""
+    infos: list[dict[str, Any]] = []
+    for first in range(0, checks.whole("trials", trials, 1, MAX_TRIALS), envs.num_envs):
+        envs.seed(seed + first)
+        seen, memory, starts = envs.reset(), None, np.ones(envs.num_envs, bool)
+        last: dict[int, dict[str, Any]] = {}
+        while len(last) < envs.num_envs:
+            actions, memory = policy.predict(
+                seen, state=memory, episode_start=starts, deterministic=True
+            )
+            seen, _, starts, news = envs.step(actions)
+            last = {i: news[i] for i in starts.nonzero()[0].tolist()} | last
+        infos += [last[i] for i in range(envs.num_envs)]
+    return _from_infos(infos[:trials])
+
+
+def _from_infos(infos: list[dict[str, Any]]) -> Outcomes:
     if not all("cost" in info for info in infos):
         raise ValueError("a wrapper ended the trial before the task did, so it has no cost")
     return Outcomes(*(np.array([info[key] for info in infos]) for key in ("cost", "is_success")))
@@ -69,7 +90,9 @@ def play(policy: Policy, env: gym.Env, seed: int | None = None) -> dict[str, Any
     observation, _ = env.reset(seed=seed)
     memory, starts = None, np.ones(1, bool)
     while True:
-        action, memory = policy.predict(observation, memory, starts, deterministic=True)
+        action, memory = policy.predict(
+            observation, state=memory, episode_start=starts, deterministic=True
+        )
         observation, _, terminated, truncated, info = env.step(action)
         if terminated or truncated:
             return info

@@ -23,7 +23,8 @@ def number(name: str, value: Any, least: float = -LARGEST, most: float = LARGEST
         raise TypeError(f"{name} must be a number, not {reprlib.repr(value)}")
     if not least <= cast(float, value) <= most:
         raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value!s:.30}")
-    return float(value)
+    # A float32 means its shortest decimal: 0.01, not 0.0099999998, which would add a step.
+    return float(str(value)) if isinstance(value, np.float32) else float(value)
 
 
 def positive(name: str, value: Any) -> float:

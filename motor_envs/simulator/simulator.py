@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 import numba
@@ -27,6 +28,9 @@ SPARE_FIELDS = 256  # a larger bank is cleared of the fields that no trial uses
 @lru_cache(maxsize=1024)
 def _sampler(plant: Plant, field: Field, dt: float) -> Records:
     return plant.sampler(field, dt)
+
+
+meter = SimpleNamespace(steps=0)  # of all simulators in this process, for the benchmark
 
 
 class Simulator:
@@ -77,6 +81,8 @@ class Simulator:
 
     def reset(self, chosen: Flags, seeds: Seeds, variants: Variants) -> None:
         """Begin trials of the given variants where `chosen`, with new streams where seeded."""
+        if len(variants.which) not in (1, self.size):  # the kernel checks no index
+            raise ValueError(f"{len(variants.which)} variants do not fit {self.size} trials")
         setups = self._prepare(variants.tasks)[variants.which]
         reseeded = chosen[seeds.trials]
         trials, values = seeds.trials[reseeded], seeds.values[reseeded]
@@ -106,6 +112,7 @@ class Simulator:
             endings = self._step(blocks, self._settings, self._bank, self._perfect, desk, flat)
         if endings == BAD_ACTION:
             raise ValueError("the action holds NaN or infinity")
+        meter.steps += self.size
         if self._senses:
             out = self.results
             self._senses.sense(~out.ended | out.terminated | out.truncated, starting=False)

@@ -118,6 +118,12 @@ class Jump(Task):
     def target(self, memory: Array, steps: NDArray[np.int64]) -> Array:
         return np.where(steps[:, None] >= self.steps_until(self.jump_time), [memory[0], 0], 0.0)
 
+    def check_feasible(self) -> None:
+        if self.seen_step >= self.steps:
+            raise ValueError(f"a jump_time of {self.jump_time:g} s is seen only after the deadline")
+        if self.jump_size > self.max_command * self.duration**2 / 4:
+            raise ValueError(f"a jump_size of {self.jump_size:g} m is out of reach in the time")
+
     def model(self) -> JumpModel:
         return JumpModel(
             transition=sde.discretise(self.plant.sde(self.force_field), self.dt),

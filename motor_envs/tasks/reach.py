@@ -173,7 +173,9 @@ class Reach(Task):
 
     @property
     def published(self) -> dict[str, Any]:
-        return {"Q": np.array(self.Q), "R": np.array(self.R)}
+        # What an ensemble of long, widely exploring runs needs.
+        room = {"duration": 5.0, "max_command": 1000.0, "workspace": None, "safety_zone": None}
+        return {"Q": np.array(self.Q), "R": np.array(self.R), "room": room}
 
     @cached_property
     def scenery(self) -> Scenery:

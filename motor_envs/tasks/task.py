@@ -163,6 +163,9 @@ class Task(ABC):
         """Where the target truly is after each of `steps`, in a trial with this memory."""
         return np.zeros((len(steps), 2))
 
+    def check_feasible(self) -> None:  # noqa: B027
+        """Refuse, in an experiment, settings that must be a slip since no one could succeed."""
+
     def model(self) -> Any:
         """The task as plain data for planners, or None if it has none."""
         return None

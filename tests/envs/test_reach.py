@@ -133,7 +133,9 @@ def test_a_long_line_of_fields_neither_piles_up_nor_disturbs_a_running_trial():
     assert len(envs.simulator._bank) < 300
 
 
-@pytest.mark.parametrize(("dt", "duration", "steps"), [(0.01, 0.07, 7), (0.002, 5, 2500)])
+@pytest.mark.parametrize(
+    ("dt", "duration", "steps"), [(0.01, 0.07, 7), (0.002, 5, 2500), (np.float32(0.01), 1, 100)]
+)
 def test_rounding_adds_no_step(dt, duration, steps):
     assert len(play(make(dt=dt, duration=duration), lambda x: (0, 0))[1]) == steps
 
@@ -189,3 +191,12 @@ def test_any_arm_stays_inside_its_spaces(**keywords):
         observation, reward, *_ = envs.step(action)
         assert observation in envs.observation_space
         assert np.isfinite(reward).all()
+
+
+def test_sb3_options_of_the_wrong_length_are_refused():
+    envs = make_vec_env("ArmReach-NF-v0", 3)
+    envs.set_options([{"direction": 0}, {}])
+    with pytest.raises(ValueError, match="each of 3"):
+        envs.reset()
+    envs.set_options({"direction": [0, 90, 180]})
+    assert envs.reset()[:, 0].tolist() == [-1, 0, 1]

@@ -123,8 +123,11 @@ def test_a_simulated_run_is_measured_as_it_measured_itself(tmp_path):
 
 
 def test_unusable_trials_are_counted_and_named(tmp_path):
-    (tmp_path / "data.csv").write_text(TEXT + "Zoë,3,0.61,n/a,0\nZoë,4,0,0,0\n", "utf-8")
+    (tmp_path / "data.csv").write_text(
+        TEXT + "Zoë,2,0.61,,0\nZoë,4,0,0,0\n" + "Zoë,3,0.61,n/a,0\n" * 20, "utf-8"
+    )
     done = CliRunner().invoke(app, ["analyze", f"{tmp_path}/data.csv", "--out", str(tmp_path)])
     assert "Measured 2 of 4" in done.output
+    assert "left out for a gap: 1" in done.output
     problems = pd.read_csv(tmp_path / "trials.csv").set_index("trial").problem.dropna()
     assert problems.to_dict() == {3: "missing t, x or y", 4: "too few samples"}

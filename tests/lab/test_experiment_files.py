@@ -114,3 +114,18 @@ def test_the_wrapper_refuses_an_env_that_would_change_the_experiment():
         Scheduled(gym.make("TargetJump-v0"), "curl")
     with pytest.raises(ValueError, match="distance"):
         Scheduled(gym.make("ArmReach-NF-v0"), "curl")
+
+
+def test_every_direction_gets_its_share_of_channels():
+    block = {"trials": 80, "direction": list(range(0, 360, 45)), "clamp": 0.1, "catch": 0.2}
+    for seed in range(5):
+        trials = load({"env": "ArmReach-NF-v0", "block": [block]}).draw(np.random.default_rng(seed))
+        for kind, each in (("clamp", 1), ("catch", 2)):
+            directions = Counter(t.options["direction"] for t in trials if t.kind == kind)
+            assert list(directions.values()) == [each] * 8
+
+
+@pytest.mark.parametrize("slip", [{"jump_time": 350}, {"jump_size": 10}])
+def test_a_jump_that_no_one_could_follow_is_refused(slip):
+    with pytest.raises(ValueError, match=next(iter(slip))):
+        load({"env": "TargetJump-v0", "block": [{"trials": 1, **slip}]})

@@ -87,7 +87,7 @@ def adaptation(subject, blocks):
         yield reach(4, 45, field=met, kind="clamp", **labels)
 
 
-def test_compensation_is_against_each_subjects_nearest_field():
+def test_compensation_is_against_each_subjects_latest_field():
     one = [("base", 0j, CURL / 10), ("A", CURL, 0.8 * CURL), ("wash", 0j, 0.3 * CURL)]
     one += [("B", -2 * CURL, CURL), ("end", 0j, -CURL)]
     two = [("A", -CURL, -0.7 * CURL), ("B", 5 + 0j, CURL)]  # the last has no push across the line

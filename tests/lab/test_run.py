@@ -84,7 +84,7 @@ def test_saved_agents_and_users_classes_run(tmp_path, monkeypatch):
     (tmp_path / "idle_agent.py").write_text(
         "class Idle:\n"
         "    def __init__(self, env, seed): pass\n"
-        "    def predict(self, obs, state, start, deterministic): return [0, 0], None\n"
+        "    def predict(self, obs, state, episode_start, deterministic): return [0, 0], None\n"
     )
     assert run(REACHES, "idle_agent:Idle").trials.cost.to_numpy() == pytest.approx(62.5)
 
@@ -94,7 +94,7 @@ def test_saved_agents_and_users_classes_run(tmp_path, monkeypatch):
     [
         ({"agent": "olsp"}, "did you mean 'olspi'"),
         ({"agent": "fas"}, "fas is for TargetJump"),
-        ({"agent": "nowhere:Agent"}, "cannot load the agent"),
+        ({"agent": "nowhere:Agent"}, "cannot load nowhere"),
         ({"subjects": 100_000}, "limit"),
     ],
 )
@@ -129,7 +129,7 @@ def test_a_failed_write_leaves_the_old_results_whole(planned, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(
-    "design", [JUMPS, REACHES | {"block": [{"trials": 4, "field": ["NF", "DF"]}]}]
+    "design", [JUMPS, REACHES | {"block": [{"trials": 1}, {"trials": 4, "field": ["NF", "DF"]}]}]
 )
 def test_a_planners_subjects_in_one_batch_match_those_run_alone(design):
     class Alone(LQR):
@@ -145,3 +145,23 @@ def test_other_processes_change_no_result(monkeypatch):
     monkeypatch.setattr("motor_envs.lab.experiments.run.WORTH_WORKERS", 0)
     monkeypatch.setattr("motor_envs.lab.workers.cores", lambda: 2)
     assert run(REACHES, "olspi", subjects=5).samples.equals(here.samples)
+
+
+def test_olspi_comes_out_of_a_block_of_channels_with_a_stable_gain():
+    blocks = [{"trials": 20}, {"trials": 15, "field": "clamp"}, {"trials": 5}]
+    trials = run({"env": "ArmReach-NF-v0", "block": blocks}, "olspi", subjects=4).trials
+    assert trials[trials.trial > 20].cost.max() < 25
+
+
+def test_compensation_is_against_the_field_last_met():
+    opposite = {"viscosity": [[0, -15], [15, 0]]}
+    fields = [(CURL, 15), ("clamp", 1), ("clamp", 1), (opposite, 2)]
+    design = {"env": "ArmReach-NF-v0", "block": [{"field": f, "trials": n} for f, n in fields]}
+    assert run(design, "lqr").trials.force_compensation.dropna().gt(0.3).tolist() == [True, True]
+
+
+def test_a_planner_is_told_one_field_and_never_the_channel():
+    design = {"env": "ArmReach-NF-v0", "block": [{"trials": 1, "field": "clamp"}, {"trials": 2}]}
+    assert run(design, "lqr").trials.success.all()
+    with pytest.raises(ValueError, match="one field"):
+        run({"env": "ArmReach-DF-v0", "block": [{"trials": 2, "direction": [0, 90]}]}, "lqr")

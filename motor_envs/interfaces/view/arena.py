@@ -15,7 +15,7 @@ from motor_envs.tasks.task import Task
 
 SIDE = 512  # pixels
 AREA = (0, 0, SIDE, SIDE)
-MARGIN = 1.4  # the view's width over that of the landmarks
+MARGIN = 1.55  # the view's width over that of the landmarks
 FULL_COMMAND = 260  # pixels in an arrow of max_command
 HAND = 7  # pixels
 

@@ -24,6 +24,7 @@ class Painter:
         self._trace: Trace | None = None
         self._drawn = 0  # steps of the trail
         self._key: object = None
+        self._fastest = 0.0
 
     def frame(
         self, trace: Trace, step: int, earlier: Sequence[Trace] = (), titles: tuple[str, ...] = ()
@@ -32,10 +33,11 @@ class Painter:
         if trace is not self._trace or step < self._drawn:
             self._trace, self._key, self._drawn = trace, None, 0
             self._camera = self._fixed_camera or Camera.showing(t.task for t in (*earlier, trace))
-            self._chart = Chart.fitting(trace.task, 0)
+            # The axis never shrinks, so that trials can be compared by eye.
+            self._chart = Chart.fitting(trace.task, self._fastest)
         fastest = max(_speed(trace, i) for i in range(self._drawn, step + 1))
         if fastest > self._chart.top_speed:
-            self._chart = Chart.fitting(trace.task, fastest)
+            self._fastest, self._chart = fastest, Chart.fitting(trace.task, fastest)
 
         task = trace.task
         titles = titles or (task.name, task.scenery.label)

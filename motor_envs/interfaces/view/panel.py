@@ -24,8 +24,7 @@ class Chart(NamedTuple):
     @classmethod
     def fitting(cls, task: Task, speed: float) -> "Chart":
         """Room for a brisk reach, doubled as often as `speed` needs."""
-        usual = 2 * round_below(3 * (math.hypot(*task.scenery.start) or 1) / task.duration)
-        usual *= 1.2
+        usual = 3 * round_below(3 * (math.hypot(*task.scenery.start) or 1) / task.duration)
         return cls(task.steps * task.dt, usual * 2 ** math.ceil(math.log2(max(speed / usual, 1))))
 
     def pixel(self, time: float, speed: float) -> tuple[float, float]:

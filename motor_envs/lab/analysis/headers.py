@@ -17,7 +17,12 @@ UNITS = {
     **dict.fromkeys(("fx", "fy"), _FORCES),
 }
 QUANTITIES = (*LABELS, *UNITS)
-_ALSO = {"t": ("time",), "target_x": ("tx",), "target_y": ("ty",), "subject": ("participant",)}
+_ALSO = {
+    "t": ("time",),
+    "target_x": ("tx", "targetx"),
+    "target_y": ("ty", "targety"),
+    "subject": ("participant", "subj"),
+}
 
 
 def plain(name: str) -> str:
@@ -43,7 +48,8 @@ def candidates(header: Sequence[str], columns: Mapping[str, str]) -> dict[str, l
 
 def locate(header: Sequence[str], columns: Mapping[str, str]) -> dict[str, int]:
     found = candidates(header, columns)
-    for quantity in (*columns, *REQUIRED):
+    target = ("target_x", "target_y") if {"target_x", "target_y"} & found.keys() else ()
+    for quantity in (*columns, *REQUIRED, *target):
         if quantity not in found:
             raise ValueError(
                 f"no column {columns.get(quantity, quantity)!r} among {', '.join(header)[:300]}: "

@@ -16,6 +16,7 @@ from motor_envs.physics import checks
 
 # A typical trial beyond these is taken for a mistake in the units.
 LONGEST_TRIAL, LONGEST_REACH = 60.0, 1.5  # s, m
+RARE = 0.03  # of a trial's samples
 
 
 def read_samples(
@@ -53,7 +54,18 @@ def read_samples(
     if target is not None:
         samples["target_x"], samples["target_y"] = checks.array("target", target, (2,))
     _check_plausible(samples, stated)
-    return samples.reset_index(drop=True)
+    samples, gaps = _without_rare_gaps(samples)
+    ignored = [name for place, name in enumerate(cells) if name and place not in places.values()]
+    samples.attrs = {"ignored columns": ", ".join(ignored), "samples left out for a gap": gaps}
+    return samples
+
+
+def _without_rare_gaps(samples: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """A tracker's odd missed sample is left out. More than that makes its trial unusable."""
+    gap = samples[["t", "x", "y"]].isna().any(axis=1)
+    keys = [samples[key] for key in headers.LABELS if key in samples]
+    rare = gap & (gap.groupby(keys, observed=True).transform("mean") <= RARE)
+    return samples[~rare].reset_index(drop=True), int(rare.sum())
 
 
 def _numbers(text: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
@@ -101,6 +113,8 @@ def _tidy(text: pd.Series) -> pd.Series:
 def _kinds(text: pd.Series, kinds: Mapping[str, str]) -> pd.Series:
     meanings = {"": "normal"} | {kind: kind for kind in KINDS}
     meanings |= {k.casefold(): checks.spelt("kind", kind, KINDS) for k, kind in kinds.items()}
+    if unused := {k.casefold() for k in kinds} - {kind.casefold() for kind in text.unique()}:
+        raise ValueError(f"--kinds names {unused.pop()!r}, which is not a kind in the file")
     return _tidy(text).map(lambda kind: meanings.get(kind.casefold(), kind))
 
 
@@ -130,5 +144,11 @@ def _check_plausible(samples: pd.DataFrame, stated: Mapping[str, str | None]) ->
     seconds, metres = spans.t.median(), np.hypot(spans.x, spans.y).median()
     if stated["t"] is None and seconds > LONGEST_TRIAL:
         raise ValueError(f"a typical trial lasts {seconds:.0f} s: say --units ms, or s if it does")
+    if "target_x" in samples:
+        away = np.hypot(samples.target_x - samples.x, samples.target_y - samples.y).median()
+        if away > 20 * metres > 0:
+            raise ValueError(
+                f"the target is {away:.3g} m away, but reaches span {metres:.2g} m: check its unit"
+            )
     if stated["x"] is None and metres > LONGEST_REACH:
         raise ValueError(f"a typical reach spans {metres:.3g} m: say --units cm or mm, or m if so")

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import motor_envs
 from motor_envs.interfaces.registration import find_id, task_for
 from motor_envs.lab import catalog, output, report, tables, workers
@@ -37,7 +39,7 @@ def benchmark(
     seeds: int = 5,
     out: str | PathLike[str] | None = None,
     *,
-    noise: Iterable[float] = (1,),
+    noise: float | Sequence[float] = 1,
     steps: int | None = None,
     seed: int = 0,
     quick: bool = False,
@@ -53,7 +55,7 @@ def benchmark(
     settings: dict[str, Any] = {
         "envs": list(dict.fromkeys(map(find_id, motor_envs.env_ids() if envs is None else envs))),
         "agents": [maker.name for maker in makers],
-        "noise": sorted({checks.number("noise", factor, 0, 100) for factor in noise}),
+        "noise": sorted({checks.number("noise", factor, 0, 100) for factor in np.ravel(noise)}),
         "seeds": checks.whole("seeds", seeds, 1, 1000),
         "seed": checks.whole("seed", seed, 0),
         "steps": None if steps is None else checks.whole("steps", steps, 1, 10**10),

@@ -16,6 +16,7 @@ from motor_envs.interfaces.registration import task_for
 from motor_envs.lab.curves import SPACING, Curve
 from motor_envs.lab.evaluation import evaluate
 from motor_envs.lab.seeds import base_seed
+from motor_envs.simulator.simulator import meter
 
 DEFAULT_TRIALS = 100  # the budget, in full trials, of an agent that names none
 CURVE_TRIALS = 512
@@ -43,15 +44,10 @@ class Run:
         return {"env": self.env, "agent": self.agent, "seed": self.seed, "noise": self.noise}
 
 
-class Metered(MotorEnv):
-    """Counts steps and notes a look at the model, so that nothing rests on an agent's word."""
+class Watched(MotorEnv):
+    """Notes a look at the model, so that nothing rests on an agent's word."""
 
-    steps = 0
     model_read = False
-
-    def step(self, action: Any) -> Any:
-        self.steps += 1
-        return super().step(action)
 
     def model(self, **options: Any) -> Any:
         self.model_read = True
@@ -66,17 +62,17 @@ def perform(run: Run) -> dict[str, Any]:
             keywords["noise"] = [run.noise * c for c in task_for(run.env, {}).keywords["noise"]]
         exam = gym.make(run.env, **keywords)
         assert exam.spec is not None
-        env = Metered(**exam.spec.kwargs)
+        env = Watched(**exam.spec.kwargs)
         env.spec = exam.spec
         seed = base_seed(run.base, "run", run.seed)
         env.reset(seed=base_seed(seed, "training"))  # in case the agent seeds nothing
 
         maker = pickle.loads(run.maker)
         curve = Curve(exam, min(CURVE_TRIALS, run.trials), run.base)
-        began = time.perf_counter()
+        began, counted = time.perf_counter(), meter.steps
         batched = "make_batch" in inspect.signature(maker.make).parameters
         agent = maker(env, seed, **{"make_batch": _batches(run.env, keywords)} if batched else {})
-        steps = _train(agent, env, run, batched, curve)
+        steps = _train(agent, env, run, batched, curve, counted)
         seconds = time.perf_counter() - began - curve.seconds
         score = evaluate(agent, exam, run.trials, run.base)
 
@@ -98,13 +94,14 @@ def _batches(env: str, keywords: dict[str, Any]) -> Any:
     return partial(make_vec_env, env, **keywords)
 
 
-def _train(agent: Any, env: Metered, run: Run, batched: bool, curve: Curve) -> int:
+def _train(agent: Any, env: Watched, run: Run, batched: bool, curve: Curve, counted: int) -> int:
     """Spend the budget, and return the steps taken."""
     usual = getattr(agent, "default_steps", DEFAULT_TRIALS * env.task.steps)
     budget = math.ceil(run.share * (run.steps or usual))
 
     def taken() -> int:
-        return max(env.steps, getattr(agent, "num_timesteps", 0))
+        # The meter sees copies and batches of the env too; only other processes are beyond it.
+        return max(meter.steps - counted - curve.steps, getattr(agent, "num_timesteps", 0))
 
     if batched:
         agent.learn(steps=budget, on_progress=lambda _: curve.note(agent, taken()))

@@ -48,9 +48,15 @@ class Block:
         """Each condition comes once before any repeats. The first trial is normal if any is."""
         rounds = math.ceil(self.trials / len(self.conditions))
         order = rng.permuted(np.tile(np.arange(len(self.conditions)), (rounds, 1)), axis=1).ravel()
-        normal = self.trials - self.catch - self.clamp
-        kinds = np.repeat(np.arange(len(KINDS)), [normal, self.catch, self.clamp])
-        rng.shuffle(kinds[min(normal, 1) :])
+        order = order[: self.trials]
+        # Odd trials are dealt to the conditions in turn, each at a random one of its trials.
+        turn = np.empty(self.trials)
+        for offset, condition in enumerate(rng.permutation(len(self.conditions))):
+            own = order == condition
+            turn[own] = offset + len(self.conditions) * rng.permutation(own.sum())
+        turn[0] = np.inf
+        kinds = np.zeros(self.trials, int)
+        kinds[turn.argsort()[: self.catch + self.clamp]] = [1] * self.catch + [2] * self.clamp
         return [self._trial(KINDS[k], i) for k, i in zip(kinds, order, strict=False)]
 
     def describe(self) -> str:
@@ -132,6 +138,9 @@ def _block(given: Any, task: Task, name: str) -> Block:
         )
     catches = math.floor(catch * trials + 0.5)
     clamps = min(math.floor(clamp * trials + 0.5), trials - catches)
+    for key, share, number in (("catch", catch, catches), ("clamp", clamp, clamps)):
+        if share and not number:
+            raise ValueError(f"a {key} share of {share:g} is less than one of {trials} trials")
 
     choices = {
         key: block[key] if task.is_several(key, block[key]) else [block[key]]
@@ -144,6 +153,7 @@ def _block(given: Any, task: Task, name: str) -> Block:
     for values in itertools.product(*choices.values()):
         variant = task.with_options(dict(zip(choices, values, strict=True)))
         variant.plant.sampler(variant.force_field, variant.dt)  # refuses a wildly unstable field
+        variant.check_feasible()
         conditions.append({key: getattr(variant, key) for key in choices})
     return Block(str(block.get("name", name)), trials, tuple(conditions), catches, clamps)
 

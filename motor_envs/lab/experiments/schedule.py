@@ -55,10 +55,17 @@ class Scheduled(gym.Wrapper, gym.utils.RecordConstructorArgs):
         return result
 
     def model(self, **options: Any) -> Any:
-        """The model of the first block, which is all that a planner is told."""
-        return self.env.get_wrapper_attr("model")(
-            **{**self.experiment.blocks[0].conditions[0], **options}
-        )
+        """The model of the first block outside the channel, which is all that a planner is told."""
+        for block in self.experiment.blocks:
+            if free := [{**c, **options} for c in block.conditions if c.get("field") != "clamp"]:
+                if len({task_of(self).with_options(each).force_field for each in free}) > 1:
+                    raise ValueError(
+                        f"a planner solves for one field, but {block.name!r} has several (the DF "
+                        "turns with the direction): begin with a block of one"
+                    )
+                options = free[0]
+                break
+        return self.env.get_wrapper_attr("model")(**options)
 
 
 def make_env(experiment: Source, **keywords: Any) -> Scheduled:

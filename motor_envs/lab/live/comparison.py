@@ -15,6 +15,7 @@ from motor_envs.lab.seeds import base_seed
 from motor_envs.simulator.traces import Trace
 
 FILE = "comparison.png"
+SEARCH = 10_000  # seeds
 SHOWN = 20  # of the latest trials
 
 
@@ -42,9 +43,13 @@ def beside_the_optimum(traces: Sequence[Trace], camera: arena.Camera, seed: int)
     return page
 
 
-def _optimal(trace: Trace, seed: int) -> Trace:
+def _optimal(trace: Trace, first_seed: int) -> Trace:
     task = trace.task.with_perfect_senses()
     env = MotorEnv(type(task), render_mode="rgb_array", **task.keywords)
+    for seed in range(first_seed, first_seed + SEARCH):  # one whose target jumps the same way
+        env.reset(seed=seed)
+        if (env.simulator.memory_of(0) == trace.memory).all():
+            break
     rollouts.play(reference(task), env, seed)
     assert env.viewer is not None
     return env.viewer.simulator.traces[0][-1]

@@ -30,12 +30,16 @@ HOLD, FEEDBACK = 0.4, 0.9  # seconds
 INSTRUCTIONS = (
     "Your mouse pulls the blue hand through a spring.",
     "Rest the pointer in the start circle until you see GO.",
-    "Then bring the hand to the green target, and stop there.",
     "The clock starts when you move, and you have {:g} s.",
-    "The hand may be pushed, or the target may jump.",
+    "{}",
     "",
     "Click to begin. Esc stops at any time, and keeps your trials.",
 )
+GOALS = {
+    "ArmReach": "Reach the green target early, and stay in it. You may be pushed.",
+    "TargetJump": "The green target may jump. Enter it slowly:\n"
+    "the trial ends as soon as you are level with its centre.",
+}
 
 
 class Stopped(Exception):
@@ -84,7 +88,9 @@ class Session:
 
     def instruct(self) -> None:
         page = Canvas.blank(*SIZE)
-        _write_lines(page, [line.format(self._design.task.duration) for line in INSTRUCTIONS])
+        task = self._design.task
+        goal = GOALS.get(task.name, "Reach the green target.")
+        _write_lines(page, "\n".join(INSTRUCTIONS).format(task.duration, goal).splitlines())
         self.show_until_click(page)
 
     def show_until_click(self, page: Canvas) -> None:

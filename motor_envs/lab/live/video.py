@@ -39,7 +39,7 @@ def write(frames: Iterable[Image], path: Path, overwrite: bool) -> None:
         # A plain name, as ffmpeg reads meaning into colons and per cent signs.
         plain = draft.resolve() / f"video{suffix}"
         encoder = imageio_ffmpeg.write_frames(
-            plain, first.shape[1::-1], fps=FPS, **_ENCODINGS[suffix]
+            plain, first.shape[1::-1], fps=FPS, ffmpeg_log_level="error", **_ENCODINGS[suffix]
         )
         with closing(encoder):
             encoder.send(None)

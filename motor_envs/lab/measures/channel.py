@@ -67,5 +67,6 @@ def _fields(moments: Array, subject: Index) -> tuple[Array, Array]:
     for blocks in np.split(source.copy(), np.flatnonzero(np.diff(subject)) + 1):
         strong = strength[blocks] > FAINT * strength[blocks].max()
         if len(donors := blocks[strong | (explained[blocks] > EXACT)]):
-            source[blocks] = donors[np.searchsorted((donors[1:] + donors[:-1]) / 2, blocks)]
+            # The field last met, or before any, the first.
+            source[blocks] = donors[np.maximum(np.searchsorted(donors, blocks, "right") - 1, 0)]
     return fields[source], strength[source]

@@ -66,7 +66,7 @@ def speeds(examples: Sequence[Example], blocks: Sequence[str]) -> plots.Figure:
     size = (min(WIDTH, 1.5 + 2.8 * len(blocks)), 3)
     figure, grid = plots.panels(1, len(blocks), size, sharex=True, sharey=True)
     for axes, block, phase, shown in _cells([grid[0]] * 2, examples, blocks):
-        if normal := [e for e in shown if e.kind == "normal"]:
+        if normal := [e for e in shown if e.kind == "normal"] or shown:
             for example in normal:
                 colour = PHASES[phase]["color"]
                 axes.plot(example.t, example.speed, color=colour, linewidth=0.5, alpha=0.25)

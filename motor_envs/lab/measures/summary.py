@@ -6,7 +6,7 @@ import numpy as np
 
 from motor_envs.extras import needs
 from motor_envs.lab import plots
-from motor_envs.lab.measures import figures, learning, series
+from motor_envs.lab.measures import figures, generalisation, learning, series
 from motor_envs.lab.measures.fits import LearningFit
 from motor_envs.lab.measures.learning import Quantity
 from motor_envs.lab.measures.recordings import KEYS, Recordings
@@ -37,11 +37,13 @@ def sections(samples: pd.DataFrame, trials: pd.DataFrame) -> list[Section]:
         return [problems]
     curves = [quantity for quantity in CURVES if len(quantity.rows(table))]
     if learning.ANTICIPATION in curves and learning.SIZE in curves:
-        curves.remove(learning.SIZE)  # it would show which way the target jumped, not learning
+        # They would show which way the target jumped, not learning.
+        curves = [each for each in curves if each not in (learning.SIZE, learning.LATERAL)]
     return [
         _blocks(table),
         *_movements(samples, trials, table),
         *([_learning(table, curves)] if curves else []),
+        *generalisation.sections(table),
         problems,
     ]
 
@@ -99,7 +101,7 @@ def _movements(samples: pd.DataFrame, trials: pd.DataFrame, table: pd.DataFrame)
         shown = [example for example in examples if example.block in some]
         caption = f"{which} Paths are to scale, from a common start. Circles mark the targets."
         paths.append(Picture(f"paths{suffix}", figures.paths(shown, some), caption))
-        caption = "The normal trials among those paths, and their mean."
+        caption = "The normal trials among those paths (all, in a block with none), and their mean."
         speeds.append(Picture(f"speeds{suffix}", figures.speeds(shown, some), caption))
     total = table["block"].nunique()
     note = [f"{len(blocks)} of the {total} blocks are drawn."] * (len(blocks) < total)

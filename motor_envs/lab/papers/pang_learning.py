@@ -108,13 +108,13 @@ def claims(courses: Courses, seed: int) -> Iterator[Claim]:
     for field, published in printed.LARGEST_G_ERRORS.items():
         largest = max(course.G_errors.max() for course in courses[field])
         yield Claim(
-            f"Learning in the {field} survives large errors in the estimate of G",
+            f"In the {field}, the estimate of G errs as much as published while learning succeeds",
             f"errors of up to {published:.0%}",
             f"errors of up to {largest:.0%}",
             largest >= published / 2 and final[field] < 0.02,
             "errors of at least half that size occur, and the gain still ends within 2%",
             "Sampling gives smaller errors than the noise that the paper adds to exact moments, so "
-            "errors of this size are not met.",
+            "robustness to errors of this size is not put to the test.",
         )
     agent = _agent("NF", optimal_gain("NF"), seed, normalize=False)
     Φ = sample(agent, agent.gain, Q, R, HOLD["dt"], runs=64, amplitude=1e-12).starts.sum(axis=0)

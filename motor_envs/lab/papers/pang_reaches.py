@@ -179,15 +179,14 @@ def divergent_field_claims(states: Array, courses: Courses) -> Iterator[Claim]:
         "most reaches leave the safety zone",
     )
     yield _straight("Fig. 6c: paths are straight again after 30 trials in the DF", widest[2])
-    before, after = np.median(widest[0]), np.median(widest[3])
+    before, after = np.sqrt((states[[0, 3], ..., 0] ** 2).mean(axis=(1, 2, 3)))
     yield Claim(
         "Fig. 6d: after-effects of the DF are straighter than null-field reaches",
         "even straighter",
         f"{_cm(after)} against {_cm(before)}",
         after < before,
-        "a smaller median lateral error",
-        "Both are within a few millimetres. A stiffer gain corrects more, but also sends larger "
-        "commands, which are noisier.",
+        "a smaller RMS distance from the straight line",
+        "Both are about a millimetre, and differ by less than these trials can show.",
     )
     across, along = (_stiffening(courses, "DF", axis) for axis in np.eye(2))
     yield Claim(

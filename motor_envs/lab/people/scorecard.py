@@ -53,8 +53,10 @@ def scorecard(
 
 def section(table: pd.DataFrame) -> report.Section:
     """The report's part for a table from `scorecard`."""
+    # People's SDs in centimetres are so wide that an error of zero would pass.
+    counted = table[~table["measure"].str.endswith(", cm")]
     within = [
-        f"{name} on {(table[name + SDS].abs() <= 2).sum()} of {len(table)}"
+        f"{name} on {(counted[name + SDS].abs() <= 2).sum()} of {len(counted)}"
         for name in _agents(table)
     ]
     caption = (
@@ -66,8 +68,8 @@ def section(table: pd.DataFrame) -> report.Section:
         [
             f"Each agent is simulated in each study's set-up, as {table['subjects'].min()} to "
             f"{table['subjects'].max()} subjects. Within 2 SD of people, or inside "
-            f"their 95% interval: {'; '.join(within)}.",
-            report.Picture("scorecard", _figure(table), caption),
+            f"their 95% interval, leaving out the rows in centimetres: {'; '.join(within)}.",
+            report.Picture("scorecard", _figure(counted.reset_index(drop=True)), caption),
             readable(table),
             "Errors are the largest lateral error of a reach. The hand in Avraham et al.'s study "
             "is far lighter than the simulated one, so read ratios before centimetres. An agent "
