@@ -175,10 +175,10 @@ class Agent(ABC):
 
     def _units_of(self, env: Any) -> tuple[Array, Box, Array]:
         """An env that publishes no units is taken to be in SI already."""
-        bare, seen, actions = env.unwrapped, env.observation_space, env.action_space
+        seen, actions = env.observation_space, env.action_space
+        own_seen, own_actions = attribute(env, "own_spaces", (seen, actions))
         scale = attribute(env, "observation_scale", np.ones(seen.shape))
-        inherited = scale is getattr(bare, "observation_scale", None)
-        if inherited and not np.array_equal(seen.high, bare.observation_space.high):
+        if not np.array_equal(seen.high, own_seen.high):
             if self.needs_si:
                 raise TypeError(
                     f"{type(self).__name__} needs the env's own observations, unwrapped"
@@ -186,7 +186,7 @@ class Agent(ABC):
             scale = np.ones(seen.shape)
         if (most := attribute(env, "max_command")) is None:
             return scale, actions, np.ones(actions.shape)
-        actions = actions if actions.is_bounded() else bare.action_space  # as under ClipAction
+        actions = actions if actions.is_bounded() else own_actions  # as under ClipAction
         if (actions.low != -actions.high).any():
             raise TypeError(f"{type(self).__name__} needs actions centred on zero, not {actions}")
         return scale, actions, most / actions.high.astype(float)

@@ -48,7 +48,7 @@ class SB3(Agent):
         super().__init__(env, seed)
         self.algorithm = setup.algorithm_name(algorithm)
         tuned = setup.tuned(self.algorithm, attribute(env, "task_name"))
-        usual = env.observation_space == env.unwrapped.observation_space
+        usual = env.observation_space in attribute(env, "own_spaces", ())
         if (
             not usual
             or np.shape(tuned.get("typical_observation", ())) != env.observation_space.shape

@@ -44,6 +44,7 @@ class Face:
         self.dt = self.task.dt
         self.max_command = self.task.max_command
         self.observation_scale = self.simulator.observation_scale
+        self.own_spaces = self._spaces()  # by which agents notice a wrapper that changes them
         vars(self).update(self.task.published)
 
     def model(self, **options: Any) -> Any:

@@ -45,7 +45,7 @@ class Watched(gym.Wrapper):
         return *self.env.step(action)[:4], {}
 
     def get_wrapper_attr(self, name):
-        assert name in {*servo.Rules._fields, "observation_scale", "task_name"}
+        assert name in {*servo.Rules._fields, "observation_scale", "task_name", "own_spaces"}
         return self.env.get_wrapper_attr(name)
 
     @property

@@ -9,9 +9,11 @@ from gymnasium.spaces import Box
 from gymnasium.vector.utils import batch_space
 
 from agents.base import Agent
+from agents.olspi import OLSPI
 from agents.olspi.ensemble import BATCH, iterate, sample
 from agents.policy_iteration import policy_iteration
 from motor_envs import Field
+from motor_envs.lab.evaluation import evaluate
 from motor_envs.tasks.reach import PAPER_Q, PAPER_R
 
 ROOM = {"dt": 0.002, "duration": 5, "max_command": 1000, "workspace": None, "safety_zone": None}
@@ -149,8 +151,17 @@ def test_memory_does_not_grow_with_the_runs():
 
 @pytest.mark.parametrize("field", ["NF", "VF", "DF"])
 @pytest.mark.parametrize("seed", range(4))
-def test_the_default_reach_gives_a_fair_gain_or_names_the_settings(field, seed):
-    env, message = gym.make(f"motor_envs:ArmReach-{field}-v0"), ""
+def test_a_cramped_reach_gives_a_fair_gain_or_names_the_settings(field, seed):
+    env, message = (
+        gym.make(
+            f"motor_envs:ArmReach-{field}-v0",
+            duration=1,
+            max_command=100,
+            workspace=0.3,
+            safety_zone=0.025,
+        ),
+        "",
+    )
     try:
         gain = step(env, seed=seed, windows=100).gain
     except ValueError as refusal:
@@ -186,3 +197,10 @@ def test_what_cannot_work_is_named(env, keywords, message):
 def test_an_unregistered_env_is_refused():
     with pytest.raises(ValueError, match="register"):
         iterate(Body(Integrator(0.01)), [[1, 1]], np.eye(2), 1, 0.01)
+
+
+@pytest.mark.parametrize("field", ["NF", "VF", "DF"])
+def test_the_ensemble_estimator_works_at_the_envs_defaults(field):
+    env = gym.make(f"ArmReach-{field}-v0")
+    agent = OLSPI(env, estimator="ensemble", seed=0).learn(trials=6)
+    assert evaluate(agent, env).regret < 0.02

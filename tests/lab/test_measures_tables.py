@@ -131,7 +131,12 @@ def test_report_keeps_names_as_text(tmp_path):
     assert "&lt;b&gt;$x^$" in html
     assert "<b>" not in html
     assert "0.75 ± 0.35" in html
-    assert {path.stem for path in tmp_path.glob("*.png")} == {"paths", "speeds", "learning"}
+    assert {path.stem for path in tmp_path.glob("*.png")} == {
+        "paths",
+        "speeds",
+        "learning",
+        "directions",
+    }
 
 
 def test_report_gives_the_time_constant():

@@ -22,7 +22,8 @@ def test_the_report_shows_where_a_planner_is_unlike_people(tmp_path):
     assert np.isnan(away["learning time constant, trials"])
     report.write(tmp_path, "People", [section(table)], {})
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert f"lqr on {table['lqr'].between(table['low'], table['high']).sum()} of 16" in page
+    counted = table[~table["measure"].str.endswith("cm")]
+    assert f"lqr on {counted['lqr'].between(counted['low'], counted['high']).sum()} of 13" in page
     assert "eLife 6:e28075" in page
     assert (tmp_path / "scorecard.png").exists()
 

@@ -50,10 +50,10 @@ class Block:
         order = rng.permuted(np.tile(np.arange(len(self.conditions)), (rounds, 1)), axis=1).ravel()
         order = order[: self.trials]
         # Odd trials are dealt to the conditions in turn, each at a random one of its trials.
-        turn = np.empty(self.trials)
+        turn, lots = np.empty(self.trials), np.append(1, rng.random(self.trials - 1))
         for offset, condition in enumerate(rng.permutation(len(self.conditions))):
             own = order == condition
-            turn[own] = offset + len(self.conditions) * rng.permutation(own.sum())
+            turn[own] = offset + len(self.conditions) * lots[own].argsort().argsort()
         turn[0] = np.inf
         kinds = np.zeros(self.trials, int)
         kinds[turn.argsort()[: self.catch + self.clamp]] = [1] * self.catch + [2] * self.clamp
