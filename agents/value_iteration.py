@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from agents.base import Array
 from agents.blas import one_thread
-from agents.olspi.ensemble import Moments, Settings, drifts, trusted
+from agents.olspi.ensemble import drifts, trusted
+from agents.olspi.sampling import Moments, Settings
 from agents.policy_iteration import (
     Iteration,
     closing,

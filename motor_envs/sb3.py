@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from motor_envs.extras import needs
 from motor_envs.interfaces.face import Face
 from motor_envs.interfaces.registration import find_id
-from motor_envs.simulator.kernels import COMMANDS, Flags
+from motor_envs.simulator.layout import COMMANDS, Flags
 from motor_envs.simulator.requests import Variants
 from motor_envs.tasks.task import Task
 

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from agents.olspi import OLSPI
-from agents.olspi.ensemble import Settings
+from agents.olspi.sampling import Settings
 from motor_envs.lab.papers.pang_learning import ITERATIONS, ROOM
 from motor_envs.lab.papers.pang_printed import FIRST_GAIN, GAIN_ERRORS
 from motor_envs.lab.papers.pang_theory import optimal_gain

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from motor_envs.interfaces.registration import task_class
 from motor_envs.interfaces.view.viewer import MODES, Viewer
 from motor_envs.physics import checks
-from motor_envs.simulator.kernels import COMMANDS, Flags
+from motor_envs.simulator.layout import COMMANDS, Flags
 from motor_envs.simulator.requests import Seeds, Variants
 from motor_envs.simulator.simulator import Simulator
 from motor_envs.tasks.task import MAX_STEPS, Task

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from motor_envs.interfaces.face import Face
 from motor_envs.physics import checks
 from motor_envs.physics.checks import Array
-from motor_envs.simulator.kernels import COMMANDS, Flags
+from motor_envs.simulator.layout import COMMANDS, Flags
 from motor_envs.simulator.requests import Variants
 from motor_envs.tasks.task import Task
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from agents.base import Agent
 from motor_envs.physics.records import Records
 from motor_envs.simulator.compiler import compiled
-from motor_envs.simulator.kernels import COMMANDS
+from motor_envs.simulator.layout import COMMANDS
 from motor_envs.simulator.simulator import Simulator, entry_point
 
 

@@ -10,7 +10,7 @@ from motor_envs.lab.policies import Policy, drive, linear_law
 from motor_envs.physics import checks
 from motor_envs.physics.checks import Array
 from motor_envs.simulator import threads
-from motor_envs.simulator.kernels import Flags
+from motor_envs.simulator.layout import Flags
 from motor_envs.simulator.requests import Seeds, Variants
 from motor_envs.simulator.simulator import Simulator
 from motor_envs.tasks.task import Task

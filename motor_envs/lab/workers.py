@@ -1,5 +1,6 @@
 """Do jobs in other processes, here or on a Dask cluster. Each is yielded as soon as it is done."""
 
+import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import partial
@@ -37,6 +38,8 @@ def locally(
     work: Callable[[Job], Any], jobs: Sequence[Job], workers: int
 ) -> Generator[tuple[Job, Future[Any]], None, None]:
     """Each worker is a pool to itself, so that a job which kills its process fails alone."""
+    # loky takes a worker that has loaded torch for a leak, and says so as it replaces it.
+    warnings.filterwarnings("ignore", "A worker (stopped|was restarted)", UserWarning)
     waiting = list(reversed(jobs))
     idle: list[Any] = []
     busy: dict[Future[Any], tuple[Job, Any]] = {}

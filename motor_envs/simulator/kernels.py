@@ -1,6 +1,5 @@
 """The loops that start and advance trials, for any task on any plant.
 
-Trials sit in blocks of LANES, stored by component, so that each loop over lanes becomes SIMD code.
 The arithmetic is never reordered, so a trial's result does not depend on its lane or its batch.
 
 Three things keep LLVM vectorising: lanes are unsigned (no check for negative indices), a function
@@ -19,65 +18,19 @@ from numpy.typing import NDArray
 
 from motor_envs.physics.checks import Array, Vector
 from motor_envs.physics.plants import Plant
-from motor_envs.physics.records import Record, Records, record
+from motor_envs.physics.records import Record, Records
 from motor_envs.simulator.compiler import compiled
 from motor_envs.simulator.lanes import LANES, Lane, get, put
+from motor_envs.simulator.layout import COMMANDS, NO_FIELD, Flags, Results
 from motor_envs.simulator.noise import halves, next_word, normal_pair, seeded, uniform
 from motor_envs.tasks.task import Task, Verdict
 
-COMMANDS = 2
-NO_FIELD = 0  # the place in every bank of the plant on its own
 BAD_ACTION = -1
-
-Flags = NDArray[np.bool_]
-
-
-class Results(NamedTuple):
-    """The latest news of each trial. The kernels write into these arrays."""
-
-    observation: NDArray[Any]
-    reward: Array
-    terminated: Flags
-    truncated: Flags
-    ended: Flags  # stays set until the trial is started again
-    success: Flags
-    field_off: Flags
-    cost: Array  # of the whole trial, on its last step
 
 
 class Kernels(NamedTuple):
     start: Any
     step: Any
-
-
-def empty_block(task: Task) -> Records:
-    """What LANES trials keep from one step to the next."""
-    return record(
-        state=np.zeros((task.plant.size, LANES)),
-        setup=np.zeros((len(task.setup), LANES)),
-        memory=np.zeros((task.memory_size, LANES)),
-        stream=np.zeros((4, LANES), np.uint64),
-        cost=np.zeros(LANES),
-        step=np.zeros(LANES, np.int64),
-        dynamics=np.zeros(LANES, np.int64),  # places in the bank
-        draws=np.zeros(LANES, np.int64),  # pairs of normals a step; 0 once the trial has ended
-    )
-
-
-def empty_desk(task: Task) -> Records:
-    """The room in which one block after another is worked on."""
-    size = task.plant.size
-    return record(
-        command=np.zeros((COMMANDS, LANES)),
-        normals=np.zeros((size, COMMANDS, LANES)),
-        after=np.zeros((size, LANES)),
-        reward=np.zeros(LANES),
-        cost=np.zeros(LANES),
-        flags=np.zeros((4, LANES), np.int64),
-        halves=np.zeros((2, LANES), np.uint32),
-        singles=np.zeros((2, LANES), np.float32),
-        draws=0,  # the most that any lane needs
-    )
 
 
 @compiled

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from motor_envs.physics.checks import Array
 from motor_envs.simulator.compiler import compiled
-from motor_envs.simulator.kernels import Flags
+from motor_envs.simulator.layout import Flags
 from motor_envs.simulator.noise import halves, next_word, normal_pair, seeded
 from motor_envs.tasks.task import Sensing
 

@@ -14,9 +14,10 @@ from motor_envs.physics.checks import Array
 from motor_envs.physics.fields import NULL, Field
 from motor_envs.physics.plants import Plant
 from motor_envs.physics.records import Records, aligned, record
-from motor_envs.simulator import kernels, threads
-from motor_envs.simulator.kernels import BAD_ACTION, COMMANDS, Flags, Results
+from motor_envs.simulator import kernels, layout, threads
+from motor_envs.simulator.kernels import BAD_ACTION
 from motor_envs.simulator.lanes import LANES
+from motor_envs.simulator.layout import COMMANDS, Flags, Results
 from motor_envs.simulator.requests import Seeds, Variants
 from motor_envs.simulator.senses import Senses
 from motor_envs.tasks.task import MAX_STEPS, Task
@@ -56,9 +57,9 @@ class Simulator:
             field_off=np.zeros(size, bool),
             cost=np.zeros(size),
         )
-        self._blocks = np.zeros(-(-size // LANES), kernels.empty_block(task).dtype)
+        self._blocks = np.zeros(-(-size // LANES), layout.empty_block(task).dtype)
         self._shares = threads.shares(size)
-        self._desks = [kernels.empty_desk(task) for _ in self._shares]
+        self._desks = [layout.empty_desk(task) for _ in self._shares]
         self._settings = record(
             rules=task.rules[0],
             observation_factor=1 / self.observation_scale,

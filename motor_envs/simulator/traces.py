@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from motor_envs.physics.checks import Array
-from motor_envs.simulator.kernels import Flags
+from motor_envs.simulator.layout import Flags
 from motor_envs.simulator.requests import Seeds, Variants
 from motor_envs.simulator.simulator import Simulator
 from motor_envs.tasks.task import Task

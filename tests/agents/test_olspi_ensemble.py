@@ -10,7 +10,8 @@ from gymnasium.vector.utils import batch_space
 
 from agents.base import Agent
 from agents.olspi import OLSPI
-from agents.olspi.ensemble import BATCH, iterate, sample
+from agents.olspi.ensemble import iterate
+from agents.olspi.sampling import BATCH, sample
 from agents.policy_iteration import policy_iteration
 from motor_envs import Field
 from motor_envs.lab.evaluation import evaluate

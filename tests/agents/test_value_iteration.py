@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agents.lqr import LQR
-from agents.olspi.ensemble import sample
+from agents.olspi.sampling import sample
 from agents.value_iteration import value_iteration, value_iteration_from
 
 

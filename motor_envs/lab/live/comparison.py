@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from agents.mdp import MDP
 from motor_envs.interfaces.env import MotorEnv
 from motor_envs.interfaces.view import arena
 from motor_envs.interfaces.view import canvas as ink
@@ -50,6 +51,8 @@ def _optimal(trace: Trace, first_seed: int) -> Trace:
         env.reset(seed=seed)
         if (env.simulator.memory_of(0) == trace.memory).all():
             break
-    rollouts.play(reference(task), env, seed)
+    # The reference's finer grid would keep the person waiting.
+    agent = MDP(env, resolution=0.6).learn() if task.name == "TargetJump" else reference(task)
+    rollouts.play(agent, env, seed)
     assert env.viewer is not None
     return env.viewer.simulator.traces[0][-1]

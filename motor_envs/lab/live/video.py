@@ -13,7 +13,7 @@ with needs("render"):
     import imageio_ffmpeg
 
 FPS = 25  # a GIF counts in hundredths of a second
-# The key shows every colour, so the first seconds give the palette and nothing else is buffered.
+# The first seconds give the palette, as the key shows the colours, and no more are buffered.
 _PALETTE = "split[a][b];[a]trim=end=4,palettegen=96[p];[b][p]paletteuse=dither=none"
 _ENCODINGS: dict[str, dict[str, Any]] = {
     ".gif": {

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from agents.olspi import OLSPI
-from agents.olspi.ensemble import sample
+from agents.olspi.sampling import sample
 from agents.policy_iteration import policy_iteration
 from motor_envs.lab import plots
 from motor_envs.lab.papers import pang_printed as printed
