@@ -21,6 +21,7 @@ from motor_envs.simulator.simulator import meter
 DEFAULT_TRIALS = 100  # the budget, in full trials, of an agent that names none
 CURVE_TRIALS = 512
 GOOD_ENOUGH = 0.05
+PRECISION = 0.003  # the standard error of regret on ArmReach
 
 # SB3 draws from global generators, so two runs in a worker's threads would disturb each other.
 _ONE_AT_A_TIME = threading.Lock()
@@ -74,7 +75,11 @@ def perform(run: Run) -> dict[str, Any]:
         agent = maker(env, seed, **{"make_batch": _batches(run.env, keywords)} if batched else {})
         steps = _train(agent, env, run, batched, curve, counted)
         seconds = time.perf_counter() - began - curve.seconds
-        score = evaluate(agent, exam, run.trials, run.base)
+        for trials in (run.trials, 4 * run.trials, 16 * run.trials):
+            score = evaluate(agent, exam, trials, run.base)
+            # Only an erratic policy needs more. TargetJump's hit-or-miss cost would need too many.
+            if score.regret_error < PRECISION or run.share < 1 or env.task.name != "ArmReach":
+                break
 
     points = [(p.steps, p.score.regret) for p in curve.points if p.steps < steps]
     points.append((steps, score.regret))
