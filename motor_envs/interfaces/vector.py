@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from motor_envs.interfaces.face import Face
 from motor_envs.physics import checks
 from motor_envs.physics.checks import Array
-from motor_envs.simulator.layout import COMMANDS, Flags
+from motor_envs.simulator.layout import Flags
 from motor_envs.simulator.requests import Variants
 from motor_envs.tasks.task import Task
 
@@ -67,19 +67,17 @@ class MotorVectorEnv(Face, VectorEnv):
                 f"the trial of sub-env {waiting.argmax()} has ended and autoreset is disabled: "
                 'call reset(options={"reset_mask": terminated | truncated})'
             )
-        endings = simulator.step(actions, (self.num_envs, COMMANDS))
-        if waiting is not None:
-            simulator.restart(waiting)
-            self._waiting = None
+        endings, observation, reward = simulator.turn(actions, waiting)
+        self._waiting = None
         if not endings:
             info = self._info(self._all)
         elif self.autoreset_mode is AutoresetMode.SAME_STEP:
             info = self._restart_at_once(out.ended.copy())
+            observation = out.observation.copy()
         else:
             self._waiting = out.ended.copy()
             info = self._info(self._all) | self._outcomes()
-        terminated, truncated = out.terminated.copy(), out.truncated.copy()
-        return out.observation.copy(), out.reward.copy(), terminated, truncated, info
+        return observation, reward, out.terminated.copy(), out.truncated.copy(), info
 
     def render(self) -> Any:
         frames = self._frames()

@@ -1,13 +1,13 @@
 """A batch of trials of one task."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
 
 import numba
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from motor_envs.physics import checks
 from motor_envs.physics.checks import Array
@@ -23,6 +23,7 @@ from motor_envs.simulator.senses import Senses
 from motor_envs.tasks.task import MAX_STEPS, Task
 
 MAX_TRIALS = 2**22
+NOT_FINITE = "the action holds NaN or infinity"
 SPARE_FIELDS = 256  # a larger bank is cleared of the fields that no trial uses
 
 
@@ -98,26 +99,41 @@ class Simulator:
 
     def step(self, actions: ArrayLike, shape: tuple[int, ...]) -> int:
         """Advance all running trials by actions of that shape. Returns how many have just ended."""
-        try:
-            actions = np.asarray(actions).astype(self._actions.dtype, "C", "same_kind", copy=False)
-            if actions.shape != shape:
-                raise ValueError(f"its shape is {actions.shape}")
-        except (TypeError, ValueError) as error:
-            message = f"the action must be real numbers of shape {shape}, but {error}"
-            raise ValueError(message) from None
-        self._actions = flat = actions.ravel()
+        flat = self._take(actions, shape)
         if len(self._shares) > 1:
-            endings = self._step_in_threads(flat)
+            endings = self._step_in_threads(flat, lambda *_: None)
         else:
             blocks, desk = self._blocks, self._desks[0]
             endings = self._step(blocks, self._settings, self._bank, self._perfect, desk, flat)
         if endings == BAD_ACTION:
-            raise ValueError("the action holds NaN or infinity")
+            raise ValueError(NOT_FINITE)
         meter.steps += self.size
         if self._senses:
             out = self.results
             self._senses.sense(~out.ended | out.terminated | out.truncated, starting=False)
         return endings
+
+    def turn(self, actions: ArrayLike, waiting: Flags | None) -> tuple[int, NDArray[Any], Array]:
+        """Step, then restart the trials that were `waiting`. Returns the number of endings, and
+        the observations and rewards as arrays to keep."""
+        out, shape = self.results, (self.size, COMMANDS)
+        if len(self._shares) == 1 or self._senses:
+            endings = self.step(actions, shape)
+            if waiting is not None:
+                self.restart(waiting)
+            return endings, out.observation.copy(), out.reward.copy()
+
+        # Each thread finishes its own share, which is slow for another core to touch.
+        observation, reward = np.empty_like(out.observation), np.empty_like(out.reward)
+
+        def finish(share: slice, blocks: Records, own: Results) -> None:
+            if waiting is not None:
+                self._start(blocks, self._settings, self._bank, own, waiting[share], self._usual)
+            observation[share], reward[share] = own.observation, own.reward
+
+        endings = self._step_in_threads(self._take(actions, shape), finish)
+        meter.steps += self.size
+        return endings, observation, reward
 
     @property
     def state(self) -> Array:
@@ -136,16 +152,34 @@ class Simulator:
     def memory_of(self, trial: int) -> Array:
         return self._blocks["memory"][trial // LANES, :, trial % LANES].copy()
 
-    def _step_in_threads(self, actions: Array) -> int:
+    def _take(self, actions: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
+        try:
+            actions = np.asarray(actions).astype(self._actions.dtype, "C", "same_kind", copy=False)
+            if actions.shape != shape:
+                raise ValueError(f"its shape is {actions.shape}")
+        except (TypeError, ValueError) as error:
+            message = f"the action must be real numbers of shape {shape}, but {error}"
+            raise ValueError(message) from None
+        self._actions = actions.ravel()
+        return self._actions
+
+    def _step_in_threads(
+        self, actions: Array, then: Callable[[slice, Records, Results], None]
+    ) -> int:
         if not np.isfinite(actions).all():  # before any thread changes anything
-            return BAD_ACTION
-        jobs = []
-        for share, desk in zip(self._shares, self._desks, strict=True):
+            raise ValueError(NOT_FINITE)
+
+        def job(share: slice, desk: Records) -> int:
             blocks = self._blocks[share.start // LANES : share.stop // LANES]
             out = Results._make(array[share] for array in self._perfect)
             own = actions[COMMANDS * share.start : COMMANDS * share.stop]
-            jobs.append(partial(self._step, blocks, self._settings, self._bank, out, desk, own))
-        return threads.total(jobs)
+            endings = self._step(blocks, self._settings, self._bank, out, desk, own)
+            then(share, blocks, out)
+            return endings
+
+        return threads.total(
+            [partial(job, *own) for own in zip(self._shares, self._desks, strict=True)]
+        )
 
     def _begin(self, chosen: Flags, setups: Records) -> None:
         self._start(self._blocks, self._settings, self._bank, self._perfect, chosen, setups)

@@ -12,7 +12,9 @@ def course(env_id):
     envs = gym.make_vec(env_id, SIZE)
     envs.reset(seed=0)
     actions = np.random.default_rng(0).uniform(-1, 1, (SIZE, 2))
-    return np.array([envs.step(actions)[1] for _ in range(20)]), len(envs.simulator._shares)
+    return np.array([np.column_stack(envs.step(actions)[:4]) for _ in range(20)]), len(
+        envs.simulator._shares
+    )
 
 
 @pytest.fixture(autouse=True)
