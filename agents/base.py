@@ -118,9 +118,7 @@ class Agent(ABC):
         made_for, given = self._task, _describe(env)
         if made_for != given:
             raise ValueError(f"this {type(self).__name__} is for {made_for}, not for {given}")
-        if (own := self.observation_scale.shape) != (
-            shape := (env.observation_space.shape or ())[-1:]
-        ):
+        if (own := self.observation_scale.shape) != (shape := env.observation_space.shape):
             raise ValueError(f"this {type(self).__name__} observes shape {own}, not {shape}")
 
     def check_units(self, env: gym.Env) -> None:
@@ -157,6 +155,21 @@ class Agent(ABC):
             agent.check_env(env)
             agent._attach(env)
         return agent
+
+    def _begin_trial(self) -> NDArray[Any]:
+        """Reset the env. Only an agent's first reset is seeded, as that restarts any schedule."""
+        seed = None if self.num_timesteps else int(self.rng.integers(2**63))
+        return self.env.reset(seed=seed)[0]
+
+    def _observe_trial(self) -> Array:
+        """Run a trial of the policy, and return each observation in SI."""
+        seen, ended = [self._begin_trial()], False
+        while not ended:
+            observation, _, terminated, truncated, _ = self.env.step(self.predict(seen[-1])[0])
+            seen.append(observation)
+            ended = terminated or truncated
+        self.num_timesteps += len(seen) - 1
+        return self.to_si(np.array(seen))
 
     def _attach(self, env: gym.Env) -> None:
         """Take the env's units."""

@@ -89,7 +89,7 @@ class FAS(Agent):
     def learn(self, trials: int = 100) -> Self:
         """Run `trials` trials, and update the belief after each."""
         for _ in range(count("trials", trials)):
-            self._run_trial()
+            self._belief = self.belief.after_trial(self._observe_trial()[:, TARGET])
         return self
 
     def command(self, observed: Array, step: NDArray[np.int64]) -> Array:
@@ -111,17 +111,6 @@ class FAS(Agent):
                 f"FAS is for TargetJump, not for {self._task}: it needs that task's spaces, and an "
                 f"env that publishes {', '.join(Rules._fields)}"
             )
-
-    def _run_trial(self) -> None:
-        # Seed only the first reset: a later seed would restart an env's schedule of trials.
-        seed = None if self.num_timesteps else int(self.rng.integers(2**63))
-        seen, ended = [self.env.reset(seed=seed)[0]], False
-        while not ended:
-            observation, _, terminated, truncated, _ = self.env.step(self.predict(seen[-1])[0])
-            seen.append(observation)
-            ended = terminated or truncated
-        self.num_timesteps += len(seen) - 1
-        self._belief = self.belief.after_trial(self.to_si(np.array(seen))[:, TARGET])
 
 
 def _states(observed: Array, mean: ArrayLike, variance: ArrayLike) -> Array:

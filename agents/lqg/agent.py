@@ -149,9 +149,7 @@ class LQG(Agent):
     def _practise(self) -> tuple[int, Array]:
         """One trial: its sector, and how far the field was from the one believed there."""
         env, body = self.env, self._body
-        # A seeded reset restarts an env's schedule of trials, so seed only the first.
-        seed = None if self.trials else int(self.rng.integers(2**63))
-        observed = self.to_si(env.reset(seed=seed)[0])[None]
+        observed = self.to_si(self._begin_trial())[None]
         start = at_rest(self._starts(observed)[0])
         sector = int(sector_of(start))
         plan = lqg_plan.plan(body, self.fields[sector], start, ACCURACY_BETWEEN_TRIALS)

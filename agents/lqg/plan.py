@@ -27,7 +27,6 @@ class Plan(NamedTuple):
     cost: float
 
 
-# On a busy machine, BLAS threads make a small exponential a hundred times slower.
 @one_thread()
 def _sampled(body: Body, field: Array) -> tuple[Array, Array, Array]:
     """A, B and `push` in a field."""

@@ -79,7 +79,7 @@ class MDP(Agent):
             self._read_model()
         self._solution()
         for _ in range(0 if self.planner else trials):
-            self._run_trial()
+            self._count(self._observe_trial()[:, TARGET])
             self._reconsider()
         return self
 
@@ -122,15 +122,9 @@ class MDP(Agent):
             self._plan = mdp_plan.before_jump(*grid, probs, self.anticipation_price), after
         return self._plan
 
-    def _run_trial(self) -> None:
-        # Seed only the first reset: a later seed would restart an env's schedule of trials.
-        seed = None if self.num_timesteps else int(self.rng.integers(2**63))
-        observation, ended, steps = self.env.reset(seed=seed)[0], False, 0
-        while not ended:
-            observation, _, terminated, truncated, _ = self.env.step(self.predict(observation)[0])
-            ended, steps = terminated or truncated, steps + 1
-        self.num_timesteps += steps
-        side = int(np.sign(observation[TARGET]))
+    def _count(self, targets: Array) -> None:
+        """Weigh in a trial, from the target seen at each step."""
+        side, steps = int(np.sign(targets[-1])), len(targets) - 1
         if side or steps >= self._problem["seen_step"]:  # or the trial ended too soon to tell
             self.evidence = RETENTION * self.evidence + np.eye(3)[side + 1]
 

@@ -130,9 +130,7 @@ class OLSPI(Agent):
 
     def _practise(self, quiet: bool) -> tuple[Trial, Array, bool]:
         """A trial, the size of its probe, and False if it ran its course to no avail."""
-        # A seeded reset restarts an env's schedule of trials, so seed only the first.
-        seed = None if self.trials else int(self.rng.integers(2**63))
-        start = self.to_si(self.env.reset(seed=seed)[0])
+        start = self.to_si(self._begin_trial())
         opening = self._state_cost(start)
         if not self.trials and opening > 0:
             self._typical = opening / 5  # a guess for one trial: the cost decays from there

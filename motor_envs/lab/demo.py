@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
-from agents.sb3 import PPO
 
 from agents.base import Agent
 from agents.olspi import OLSPI
+from agents.sb3 import PPO
 from motor_envs.lab import output, plots, rollouts, terminal
 from motor_envs.lab.curves import Curve
 from motor_envs.lab.evaluation import evaluate, reference
