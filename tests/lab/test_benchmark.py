@@ -114,7 +114,10 @@ def test_changed_settings_never_mix_with_old_results():
 
 
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
-def test_the_same_command_resumes_and_repeats_nothing(blow):
+def test_the_same_command_resumes_and_repeats_nothing(blow, request):
+    # A background job ignores Ctrl-C, and its children would inherit that.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     command = [Path(sys.executable).with_name("motor-envs"), "benchmark", "--quick", "--jobs", "1"]
     command += ["--envs", "ArmReach-VF", "--agents", "mine:Slow", "--seeds", "3"]
     with subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE) as process:
