@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from motor_envs.interfaces.face import Face
 from motor_envs.physics import checks
 from motor_envs.physics.checks import Array
-from motor_envs.simulator.layout import Flags
+from motor_envs.simulator.layout import Flags, Results
 from motor_envs.simulator.requests import Variants
 from motor_envs.tasks.task import Task
 
@@ -39,7 +39,6 @@ class MotorVectorEnv(Face, VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._all = self._everyone()
-        self._waiting: Flags | None = None  # the sub-envs whose trials have ended, if any
 
     def reset(
         self,
@@ -55,29 +54,27 @@ class MotorVectorEnv(Face, VectorEnv):
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
         out = self.simulator.results
-        self._waiting = out.ended.copy() if out.ended.any() else None
-        return out.observation.copy(), self._info(chosen)
+        return out.observation.copy(), self._info(np.zeros_like(chosen), chosen)
 
     def step(self, actions: ArrayLike) -> tuple[NDArray[Any], Array, Flags, Flags, dict[str, Any]]:
         if not self._started:
             raise ResetNeeded("call reset() before step()")
-        waiting, simulator, out = self._waiting, self.simulator, self.simulator.results
-        if waiting is not None and self.autoreset_mode is AutoresetMode.DISABLED:
+        simulator, mode = self.simulator, self.autoreset_mode
+        if mode is AutoresetMode.DISABLED and simulator.results.ended.any():
             raise ResetNeeded(
-                f"the trial of sub-env {waiting.argmax()} has ended and autoreset is disabled: "
-                'call reset(options={"reset_mask": terminated | truncated})'
+                f"the trial of sub-env {simulator.results.ended.argmax()} has ended and autoreset "
+                'is disabled: call reset(options={"reset_mask": terminated | truncated})'
             )
-        endings, observation, reward = simulator.turn(actions, waiting)
-        self._waiting = None
+        endings, out = simulator.turn(actions)
+        observation = out.observation
         if not endings:
-            info = self._info(self._all)
-        elif self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info = self._restart_at_once(out.ended.copy())
-            observation = out.observation.copy()
+            info = self._info(out.field_off, self._all)
+        elif mode is AutoresetMode.SAME_STEP:
+            info = self._restart_at_once(out)
+            observation = simulator.results.observation.copy()
         else:
-            self._waiting = out.ended.copy()
-            info = self._info(self._all) | self._outcomes()
-        return observation, reward, out.terminated.copy(), out.truncated.copy(), info
+            info = self._info(out.field_off, self._all) | _outcomes(out)
+        return observation, out.reward, out.terminated, out.truncated, info
 
     def render(self) -> Any:
         frames = self._frames()
@@ -86,35 +83,25 @@ class MotorVectorEnv(Face, VectorEnv):
     def close_extras(self, **_: Any) -> None:
         self._close_viewer()
 
-    def _restart_at_once(self, ended: Flags) -> dict[str, Any]:
+    def _restart_at_once(self, out: Results) -> dict[str, Any]:
         """Restart the ended trials, and report their last steps as Gymnasium's own envs do."""
-        last = self.simulator.results.observation[ended]
+        ended = out.ended.copy()
+        last = out.observation[ended]
         final_obs = np.empty(self.num_envs, object)
         final_obs[ended] = np.fromiter(last, object, len(last))
-        final_info = self._info(ended) | self._outcomes()
+        final_info = self._info(out.field_off & ended, ended) | _outcomes(out)
         self.simulator.restart(ended)
-        return self._info(self._all) | {
+        return self._info(out.field_off & ~ended, self._all) | {
             "final_obs": final_obs,
             "_final_obs": ended,
             "final_info": final_info,
             "_final_info": ended.copy(),
         }
 
-    def _info(self, present: Flags) -> dict[str, Any]:
+    def _info(self, field_off: Flags, present: Flags) -> dict[str, Any]:
         if not self.task.switches_field:
             return {}
-        field_off = self.simulator.results.field_off
-        field_off = field_off.copy() if present is self._all else field_off & present
         return {"field_off": field_off, "_field_off": present.copy()}
-
-    def _outcomes(self) -> dict[str, Any]:
-        out = self.simulator.results
-        return {
-            "is_success": out.success.copy(),
-            "_is_success": out.ended.copy(),
-            "cost": out.cost.copy(),
-            "_cost": out.ended.copy(),
-        }
 
     def _checked_mask(self, mask: ArrayLike) -> Flags:
         mask = np.array(mask)
@@ -125,3 +112,12 @@ class MotorVectorEnv(Face, VectorEnv):
         if not self._started and not mask.all():
             raise ResetNeeded("the first reset() must cover every sub-env")
         return mask
+
+
+def _outcomes(out: Results) -> dict[str, Any]:
+    return {
+        "is_success": out.success,
+        "_is_success": out.ended.copy(),
+        "cost": out.cost,
+        "_cost": out.ended.copy(),
+    }

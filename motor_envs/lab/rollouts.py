@@ -37,6 +37,18 @@ def outcomes(policy: Policy, task: Task, trials: int, seed: int) -> Outcomes:
     """The cost and success of each trial."""
     trials = checks.whole("trials", trials, 1, MAX_TRIALS)
     cost, success = np.zeros(trials), np.zeros(trials, bool)
+    law = linear_law(policy, task)
+
+    def finish(simulator: Simulator) -> Outcomes:
+        out = simulator.results
+        if law:
+            simulator.follow(*law)
+            return Outcomes(out.cost, out.success)
+        cost, success = np.zeros(simulator.size), np.zeros(simulator.size, bool)
+        for _ in drive(policy, simulator):
+            cost += out.cost
+            success |= out.success
+        return Outcomes(cost, success)
 
     def fill(share: slice) -> int:
         simulator = None
@@ -44,14 +56,11 @@ def outcomes(policy: Policy, task: Task, trials: int, seed: int) -> Outcomes:
             part = slice(first, min(first + BATCH, share.stop))
             if simulator is None or simulator.size != len(cost[part]):
                 simulator = Simulator(task, len(cost[part]))
-            for endings in drive(policy, started(simulator, seed + first)):
-                if endings:
-                    cost[part] += simulator.results.cost
-                    success[part] |= simulator.results.success
+            cost[part], success[part] = finish(started(simulator, seed + first))
         return 0
 
     # Only a linear law runs without the GIL, and is sure to be safe in threads.
-    shares = threads.shares(trials) if linear_law(policy) else [slice(0, trials)]
+    shares = threads.shares(trials) if law else [slice(0, trials)]
     threads.total([partial(fill, share) for share in shares])
     return Outcomes(cost, success)
 

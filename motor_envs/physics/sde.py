@@ -11,21 +11,24 @@ While u is held the noise is additive, so the state a time dt later is Gaussian,
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import uint64
 from scipy.linalg import expm
 from threadpoolctl import ThreadpoolController
 
 from motor_envs.physics.checks import Array
 from motor_envs.physics.records import Record, Records, record
-from motor_envs.physics.simd import WIDTH, ZEROS, add_scaled
+from motor_envs.physics.simd import Pack, add_scaled, entry, repeated, store
 
 # The share of any component's one-step variance that may be dropped to save random draws.
 VARIANCE_TOLERANCE = 0.04
 # The most that unstable dynamics may multiply the state by in one step.
 MOST_GROWTH = 1e6
 USUAL_DRAWS = 2  # for each Brownian motion
+WIDTH = 8  # the largest state
+RUN = 32  # lanes that advance together; a block is a whole number of runs
 
 
 class LinearSDE(NamedTuple):
@@ -128,15 +131,46 @@ def _advance(bank: Records, block: Record, desk: Record, lanes: range, draws: in
         for d in range(draws):
             for lane in lanes:
                 desk.normals[d, k, lane] *= sd[k, lane]
+    if _alike(block, lanes):
+        step = bank[uint64(block.dynamics[0])]
+        for first in range(uint64(0), uint64(len(lanes)), uint64(RUN)):
+            for i in range(len(step.A)):
+                run = _add_terms(repeated(step.c[i], RUN), step, block, desk, draws, i, first)
+                store(desk.after[i, first:], run)
+    else:
+        for lane in lanes:
+            step = bank[uint64(block.dynamics[lane])]
+            constant = add_scaled(repeated(-0.0, WIDTH), step.c, 1.0)
+            after = _add_terms(constant, step, block, desk, draws, None, lane)
+            for i in range(len(step.A)):
+                desk.after[i, lane] = entry(after, i)
+
+
+def _alike(block: Record, lanes: range) -> bool:
+    alike = len(lanes) >= RUN // 2
     for lane in lanes:
-        step = bank[np.uint64(block.dynamics[lane])]
-        after = add_scaled(ZEROS, step.c, 1.0)
-        for j in range(len(step.A)):
-            after = add_scaled(after, step.A[j], block.state[j, lane])
+        alike &= block.dynamics[lane] == block.dynamics[0]
+    return alike
+
+
+def _add_terms(
+    total: Pack, step: Record, block: Record, desk: Record, draws: int, i: int | None, lane: Any
+) -> Pack:
+    """Add A x + B u + noise: component i of RUN lanes, or with no i, all components of one lane.
+
+    The first is much faster, but only for lanes in one field. Both round alike.
+    """
+    for j in range(len(step.A)):
+        total = _add(total, step.A[j], block.state[j], i, lane)
+    for k in range(len(step.B)):
+        total = _add(total, step.B[k], desk.command[k], i, lane)
+    for d in range(draws):
         for k in range(len(step.B)):
-            after = add_scaled(after, step.B[k], desk.command[k, lane])
-        for d in range(draws):
-            for k in range(len(step.B)):
-                after = add_scaled(after, step.directions[d, k], desk.normals[d, k, lane])
-        for i in range(len(step.A)):
-            desk.after[i, lane] = after[i]
+            total = _add(total, step.directions[d, k], desk.normals[d, k], i, lane)
+    return total
+
+
+def _add(total: Pack, column: Array, inputs: Array, i: int | None, lane: Any) -> Pack:
+    if i is None:
+        return add_scaled(total, column, inputs[lane])
+    return add_scaled(total, inputs[lane:], column[i])

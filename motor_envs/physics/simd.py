@@ -1,38 +1,90 @@
-"""One vector instruction that Numba will not write by itself.
+"""The few processor instructions that Numba will not write by itself. For compiled code only.
 
-Numba vectorises across trials only when they share their matrices. Working across the components
-of one trial instead lets each trial have a field of its own at no cost.
+A pack is a fixed number of doubles in vector registers. A row that one is read from or written to
+must be contiguous, and at least as long.
 """
 
 from typing import Any
 
 from llvmlite import ir
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, register_model
 
-WIDTH = 8
-ZEROS = (-0.0,) * WIDTH  # unlike 0.0, adding this changes nothing, so the compiler drops it
+Pack = Any
+
+
+class _PackType(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"pack{width}")
+
+
+@register_model(_PackType)
+class _PackModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _PackType) -> None:
+        super().__init__(manager, kind, ir.VectorType(ir.DoubleType(), kind.width))
+
+
+@intrinsic(prefer_literal=True)
+def repeated(_: Any, value: Any, width: Any) -> Any:
+    """A pack of one value. The width must be a constant."""
+    pack = _PackType(width.literal_value)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return _broadcast(builder, arguments[0], context.get_value_type(pack))
+
+    return pack(types.float64, width), emit
 
 
 @intrinsic
 def add_scaled(_: Any, total: Any, row: Any, weight: Any) -> Any:
-    """total + weight × row, for a tuple and a contiguous row of WIDTH doubles."""
-    vector = ir.VectorType(ir.DoubleType(), WIDTH)
-    places = [cgutils.int32_t(i) for i in range(WIDTH)]
+    """The pack total + weight × row."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        def gather(values: list[Any]) -> Any:
-            packed = vector(ir.Undefined)
-            for value, place in zip(values, places, strict=True):
-                packed = builder.insert_element(packed, value, place)
-            return packed
+        so_far, array, factor = arguments
+        entries = builder.load(_address(context, builder, row, array, so_far.type), align=8)
+        weights = _broadcast(builder, factor, so_far.type)
+        product = builder.fmul(entries, weights, flags=["contract"])
+        return builder.fadd(so_far, product, flags=["contract"])
 
-        data = context.make_array(row)(context, builder, arguments[1]).data
-        loaded = builder.load(builder.bitcast(data, vector.as_pointer()), align=8)
-        product = builder.fmul(loaded, gather([arguments[2]] * WIDTH), flags=["contract"])
-        so_far = gather(cgutils.unpack_tuple(builder, arguments[0]))
-        result = builder.fadd(so_far, product, flags=["contract"])
-        parts = [builder.extract_element(result, place) for place in places]
-        return context.make_tuple(builder, total, parts)
+    return total(total, row, types.float64), emit
 
-    return total(total, row, weight), emit
+
+@intrinsic
+def entry(_: Any, pack: Any, index: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return types.float64(pack, index), emit
+
+
+@intrinsic
+def store(_: Any, row: Any, pack: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        array, values = arguments
+        builder.store(values, _address(context, builder, row, array, values.type), align=8)
+
+    return types.void(row, pack), emit
+
+
+@intrinsic
+def touch(_: Any, array: Any, offset: Any) -> Any:
+    """Read the byte at `offset`, to bring its line into the cache. A prefetch may be ignored."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        start = _address(context, builder, array, arguments[0], cgutils.int8_t)
+        # The compiler would drop a plain load whose value is unused.
+        builder.load_atomic(builder.gep(start, [arguments[1]]), "monotonic", align=1)
+
+    return types.void(array, types.intp), emit
+
+
+def _broadcast(builder: Any, value: Any, vector: Any) -> Any:
+    first = builder.insert_element(vector(ir.Undefined), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, vector.count)(None))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, content: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(data, content.as_pointer())

@@ -1,6 +1,7 @@
 """How a batch is stored: blocks of LANES trials, by component, so that loops become SIMD code."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,15 @@ class Results(NamedTuple):
     success: Flags
     field_off: Flags
     cost: Array  # of the whole trial, on its last step
+
+    @classmethod
+    def around(cls, observation: NDArray[Any], ended: Flags, new: Callable[..., Any]) -> Self:
+        """Those two arrays, and the rest from `new`, such as np.zeros."""
+        size = len(ended)
+        terminated, truncated = new(size, bool), new(size, bool)
+        success, field_off = new(size, bool), new(size, bool)
+        reward, cost = new(size), new(size)
+        return cls(observation, reward, terminated, truncated, ended, success, field_off, cost)
 
 
 def empty_block(task: Task) -> Records:

@@ -1,7 +1,6 @@
 """A batch of trials of one task."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,10 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from motor_envs.physics import checks
 from motor_envs.physics.checks import Array
-from motor_envs.physics.fields import NULL, Field
-from motor_envs.physics.plants import Plant
 from motor_envs.physics.records import Records, aligned, record
 from motor_envs.simulator import kernels, layout, threads
+from motor_envs.simulator.bank import Bank
 from motor_envs.simulator.kernels import BAD_ACTION
 from motor_envs.simulator.lanes import LANES
 from motor_envs.simulator.layout import COMMANDS, Flags, Results
@@ -24,13 +22,6 @@ from motor_envs.tasks.task import MAX_STEPS, Task
 
 MAX_TRIALS = 2**22
 NOT_FINITE = "the action holds NaN or infinity"
-SPARE_FIELDS = 256  # a larger bank is cleared of the fields that no trial uses
-
-
-@lru_cache(maxsize=1024)
-def _sampler(plant: Plant, field: Field, dt: float) -> Records:
-    return plant.sampler(field, dt)
-
 
 meter = SimpleNamespace(steps=0)  # of all simulators in this process, for the benchmark
 
@@ -42,22 +33,16 @@ class Simulator:
     of `results` are overwritten by each call.
     """
 
+    watched = False  # whether a subclass must see every step and restart
+
     def __init__(self, task: Task, size: int, step_limit: int = MAX_STEPS) -> None:
         self.task = task
         self.size = size = checks.whole("the number of envs", size, 1, MAX_TRIALS)
         typical = np.array(task.typical_observation)
         self.observation_scale = typical if task.normalize else np.ones_like(typical)
         self.action_scale = task.max_command if task.normalize else 1.0
-        self.results = self._perfect = Results(
-            observation=np.zeros((size, len(typical)), np.float32 if task.normalize else float),
-            reward=np.zeros(size),
-            terminated=np.zeros(size, bool),
-            truncated=np.zeros(size, bool),
-            ended=np.ones(size, bool),
-            success=np.zeros(size, bool),
-            field_off=np.zeros(size, bool),
-            cost=np.zeros(size),
-        )
+        observation = np.zeros((size, len(typical)), np.float32 if task.normalize else float)
+        self.results = self._perfect = Results.around(observation, np.ones(size, bool), np.zeros)
         self._blocks = np.zeros(-(-size // LANES), layout.empty_block(task).dtype)
         self._shares = threads.shares(size)
         self._desks = [layout.empty_desk(task) for _ in self._shares]
@@ -74,18 +59,17 @@ class Simulator:
             self.observation_scale = self._senses.scale
             self.results = self._perfect._replace(observation=self._senses.observation)
         self._actions = np.zeros(size * COMMANDS, self.results.observation.dtype)  # the latest
-        # The bank holds the discretised dynamics of each field in use. The first two stay.
-        self._fields = list(dict.fromkeys([NULL, task.force_field]))
-        self._permanent = len(self._fields)
-        self._bank = aligned(*(_sampler(task.plant, f, task.dt) for f in self._fields))
-        self._usual = self._prepare([task])
+        self._bank = Bank(task)
+        self._usual = self._bank.setups([task])
+        self._no_setup = self._usual[:0]
         self._link()
 
     def reset(self, chosen: Flags, seeds: Seeds, variants: Variants) -> None:
         """Begin trials of the given variants where `chosen`, with new streams where seeded."""
         if len(variants.which) not in (1, self.size):  # the kernel checks no index
             raise ValueError(f"{len(variants.which)} variants do not fit {self.size} trials")
-        setups = self._prepare(variants.tasks)[variants.which]
+        self._bank.tidy(self._blocks["dynamics"])
+        setups = self._bank.setups(variants.tasks).take(variants.which)
         reseeded = chosen[seeds.trials]
         trials, values = seeds.trials[reseeded], seeds.values[reseeded]
         kernels.seed(self._blocks, trials, values)
@@ -99,41 +83,40 @@ class Simulator:
 
     def step(self, actions: ArrayLike, shape: tuple[int, ...]) -> int:
         """Advance all running trials by actions of that shape. Returns how many have just ended."""
-        flat = self._take(actions, shape)
-        if len(self._shares) > 1:
-            endings = self._step_in_threads(flat, lambda *_: None)
-        else:
-            blocks, desk = self._blocks, self._desks[0]
-            endings = self._step(blocks, self._settings, self._bank, self._perfect, desk, flat)
-        if endings == BAD_ACTION:
-            raise ValueError(NOT_FINITE)
-        meter.steps += self.size
+        endings = self._advance(self._take(actions, shape), self._perfect, self._no_setup)
         if self._senses:
             out = self.results
             self._senses.sense(~out.ended | out.terminated | out.truncated, starting=False)
         return endings
 
-    def turn(self, actions: ArrayLike, waiting: Flags | None) -> tuple[int, NDArray[Any], Array]:
-        """Step, then restart the trials that were `waiting`. Returns the number of endings, and
-        the observations and rewards as arrays to keep."""
+    def turn(self, actions: ArrayLike) -> tuple[int, Results]:
+        """Restart the trials that have ended, and step the others.
+
+        Returns the number of endings, and results that are the caller's to keep, except `ended`.
+        """
         out, shape = self.results, (self.size, COMMANDS)
-        if len(self._shares) == 1 or self._senses:
+        if self._senses or self.watched:
+            waiting = out.ended.copy()
             endings = self.step(actions, shape)
-            if waiting is not None:
-                self.restart(waiting)
-            return endings, out.observation.copy(), out.reward.copy()
+            self.restart(waiting)
+            return endings, Results._make(map(np.copy, out))
+        kept = Results.around(np.empty_like(out.observation), out.ended, np.empty)
+        return self._advance(self._take(actions, shape), kept, self._usual), kept
 
-        # Each thread finishes its own share, which is slow for another core to touch.
-        observation, reward = np.empty_like(out.observation), np.empty_like(out.reward)
+    def follow(self, gains: Array, offsets: Array) -> None:
+        """Finish trials that have just begun, acting by offsets[step] - gains[step] @ observation.
 
-        def finish(share: slice, blocks: Records, own: Results) -> None:
-            if waiting is not None:
-                self._start(blocks, self._settings, self._bank, own, waiting[share], self._usual)
-            observation[share], reward[share] = own.observation, own.reward
-
-        endings = self._step_in_threads(self._take(actions, shape), finish)
-        meter.steps += self.size
-        return endings, observation, reward
+        `results` then holds each one's cost and success. The senses must be perfect.
+        """
+        out = self._perfect
+        laws = np.empty(len(gains), [("gain", float, gains.shape[1:]), ("offset", float, COMMANDS)])
+        laws["gain"], laws["offset"] = gains, offsets
+        out.cost[:], out.success[:] = 0, False
+        shared = (self._blocks, self._settings, self._bank.samplers, out, self._desks[0])
+        steps = self._kernels.follow(*shared, np.empty_like(self._actions), laws)
+        if steps == BAD_ACTION:
+            raise ValueError(NOT_FINITE)
+        meter.steps += steps
 
     @property
     def state(self) -> Array:
@@ -163,58 +146,44 @@ class Simulator:
         self._actions = actions.ravel()
         return self._actions
 
-    def _step_in_threads(
-        self, actions: Array, then: Callable[[slice, Records, Results], None]
-    ) -> int:
-        if not np.isfinite(actions).all():  # before any thread changes anything
+    def _advance(self, actions: Array, out: Results, setups: Records) -> int:
+        blocks, settings, bank = self._blocks, self._settings, self._bank.samplers
+        if len(self._shares) == 1:
+            endings = self._step(blocks, settings, bank, out, self._desks[0], actions, setups)
+        elif not np.isfinite(actions).all():  # before any thread changes anything
+            endings = BAD_ACTION
+        else:
+            jobs = []
+            for share, desk in zip(self._shares, self._desks, strict=True):
+                own = blocks[share.start // LANES : share.stop // LANES]
+                news = Results._make(array[share] for array in out)
+                pushes = actions[COMMANDS * share.start : COMMANDS * share.stop]
+                jobs.append(partial(self._step, own, settings, bank, news, desk, pushes, setups))
+            endings = threads.total(jobs)
+        if endings == BAD_ACTION:
             raise ValueError(NOT_FINITE)
-
-        def job(share: slice, desk: Records) -> int:
-            blocks = self._blocks[share.start // LANES : share.stop // LANES]
-            out = Results._make(array[share] for array in self._perfect)
-            own = actions[COMMANDS * share.start : COMMANDS * share.stop]
-            endings = self._step(blocks, self._settings, self._bank, out, desk, own)
-            then(share, blocks, out)
-            return endings
-
-        return threads.total(
-            [partial(job, *own) for own in zip(self._shares, self._desks, strict=True)]
-        )
+        meter.steps += self.size
+        return endings
 
     def _begin(self, chosen: Flags, setups: Records) -> None:
-        self._start(self._blocks, self._settings, self._bank, self._perfect, chosen, setups)
+        bank = self._bank.samplers
+        self._start(self._blocks, self._settings, bank, self._perfect, chosen, setups)
         if self._senses:
             self._senses.sense(chosen, starting=True)
 
-    def _prepare(self, variants: Sequence[Task]) -> Records:
-        """A setup for each variant of the task, with its field added to the bank."""
-        if len(self._fields) > SPARE_FIELDS:
-            self._forget_unused_fields()
-        known = set(self._fields)
-        new = [f for f in dict.fromkeys(v.force_field for v in variants) if f not in known]
-        if new:
-            samplers = [_sampler(self.task.plant, field, self.task.dt) for field in new]
-            self._bank = aligned(self._bank, *samplers)
-            self._fields += new
-        place = {field: i for i, field in enumerate(self._fields)}
-        layout = [("dynamics", np.int64), ("setup", float, (len(self.task.setup),))]
-        return np.array([(place[v.force_field], v.setup) for v in variants], layout)
-
-    def _forget_unused_fields(self) -> None:
-        places = self._blocks["dynamics"]
-        used = np.union1d(places, np.arange(self._permanent))
-        places[...] = np.searchsorted(used, places)
-        self._bank = aligned(self._bank[used])
-        self._fields = [self._fields[i] for i in used]
+    @property
+    def _kernels(self) -> kernels.Kernels:
+        return kernels.kernels(type(self.task), type(self.task.plant))
 
     def _link(self) -> None:
         """Numba's dispatch would cost more than a small step."""
-        start, step = kernels.kernels(type(self.task), type(self.task.plant))
-        self._blocks, self._bank = aligned(self._blocks), aligned(self._bank)
+        start, step, _ = self._kernels
+        self._blocks, self._bank.samplers = aligned(self._blocks), aligned(self._bank.samplers)
         self._desks = [aligned(desk) for desk in self._desks]
-        shared = (self._blocks, self._settings, self._bank, self._perfect)
-        self._step = entry_point(step, *shared, self._desks[0], np.zeros_like(self._actions))
-        self._start = entry_point(start, *shared, self.results.ended, self._usual)
+        shared = (self._blocks, self._settings, self._bank.samplers, self._perfect)
+        actions = np.zeros_like(self._actions)
+        self._step = _entry_point(step, *shared, self._desks[0], actions, self._usual)
+        self._start = _entry_point(start, *shared, self.results.ended, self._usual)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("_step", "_start")}
@@ -224,6 +193,6 @@ class Simulator:
         self._link()
 
 
-def entry_point(kernel: Any, *arguments: Any) -> Any:
+def _entry_point(kernel: Any, *arguments: Any) -> Any:
     """The kernel for arguments of just these types, without the checks that Numba would make."""
     return kernel.compile(tuple(numba.typeof(argument) for argument in arguments))

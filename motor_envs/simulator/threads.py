@@ -9,8 +9,8 @@ import numba
 
 from motor_envs.simulator.lanes import LANES
 
-# Waking a thread takes as long as stepping 5,000 trials.
-LEAST_SHARE = 8192
+# Waking a thread takes as long as stepping 10,000 trials.
+LEAST_SHARE = 12_288
 
 
 def shares(size: int) -> list[slice]:

@@ -45,6 +45,8 @@ class Trace:
 class TracedSimulator(Simulator):
     """Keeps the latest traces of each lane, the current one last, and reports each change."""
 
+    watched = True
+
     def __init__(
         self, task: Task, size: int, step_limit: int, on_change: Callable[[], Any]
     ) -> None:

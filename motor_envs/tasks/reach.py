@@ -248,7 +248,7 @@ def folded(weights: Matrix) -> Array:
 
 def quadratic(upper: Array, x: Vector) -> float:
     """xᵀ upper x, in loops that the compiler unrolls."""
-    total = -0.0  # free to add, as in simd.ZEROS
+    total = -0.0  # unlike 0.0, adding this changes nothing, so the compiler drops it
     for i in range(len(x)):
         row = -0.0
         for j in range(len(x)):

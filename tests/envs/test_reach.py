@@ -130,7 +130,7 @@ def test_a_long_line_of_fields_neither_piles_up_nor_disturbs_a_running_trial():
     for i in range(600):
         envs.reset(options={"reset_mask": np.array([False, True]), "field": {"bias": [0, i]}})
         assert (envs.step(np.ones((2, 2)))[0][0] == twin.step((1, 1))[0]).all()
-    assert len(envs.simulator._bank) < 300
+    assert len(envs.simulator._bank.samplers) < 300
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,9 @@ import numba
 import numpy as np
 import pytest
 
-SIZE = 3 * 8192 + 77
+from motor_envs.simulator.threads import LEAST_SHARE
+
+SIZE = 3 * LEAST_SHARE + 77
 
 
 def course(env_id):
