@@ -27,8 +27,10 @@ VARIANCE_TOLERANCE = 0.04
 # The most that unstable dynamics may multiply the state by in one step.
 MOST_GROWTH = 1e6
 USUAL_DRAWS = 2  # for each Brownian motion
-WIDTH = 8  # the largest state
-RUN = 32  # lanes that advance together; a block is a whole number of runs
+# A pack holds one component of RUN lanes that share a field, or else WIDTH components of one lane.
+RUN = 32  # a block is a whole number of runs
+WIDTH = 8
+Place = tuple[int, Any, bool]  # a pack's first component and lane, and whether it is a run
 
 
 class LinearSDE(NamedTuple):
@@ -102,7 +104,7 @@ def sampler(step: Transition) -> Records:
     enough = (kept >= (1 - VARIANCE_TOLERANCE) * kept[-1]).all(axis=(1, 2))
     draws = np.argmax(enough) + 1
     directions[draws:] = 0  # a neighbouring lane may draw more
-    widen = np.eye(len(step.A), WIDTH)
+    widen = np.eye(len(step.A), -(-len(step.A) // WIDTH) * WIDTH)
     return record(
         A=step.A.T @ widen,  # by column, as are B and the directions
         B=step.B.T @ widen,
@@ -116,7 +118,7 @@ def sampler(step: Transition) -> Records:
 
 def advance(bank: Records, block: Record, desk: Record, lanes: range) -> None:
     """Draw the next state of each lane: the linear plants' `Plant.advance`."""
-    if desk.draws == USUAL_DRAWS:  # a count known when compiling makes the loops a fifth faster
+    if desk.draws == USUAL_DRAWS:  # a count known when compiling makes the loops faster
         _advance(bank, block, desk, lanes, USUAL_DRAWS)
     else:
         _advance(bank, block, desk, lanes, desk.draws)
@@ -124,7 +126,7 @@ def advance(bank: Records, block: Record, desk: Record, lanes: range) -> None:
 
 def _advance(bank: Records, block: Record, desk: Record, lanes: range, draws: int) -> None:
     signal, floor = bank[0].signal, bank[0].floor  # the same in every field
-    sd = desk.after  # free until the last loop
+    sd, size = desk.after, len(desk.after)  # `after` is free until the next state is written
     for k in range(len(desk.command)):
         for lane in lanes:
             sd[k, lane] = np.sqrt(np.float32((signal * desk.command[k, lane]) ** 2 + floor**2))
@@ -134,19 +136,23 @@ def _advance(bank: Records, block: Record, desk: Record, lanes: range, draws: in
     if _alike(block, lanes):
         step = bank[uint64(block.dynamics[0])]
         for first in range(uint64(0), uint64(len(lanes)), uint64(RUN)):
-            for i in range(len(step.A)):
-                run = _add_terms(repeated(step.c[i], RUN), step, block, desk, draws, i, first)
+            for i in range(size):
+                run = _add_terms(
+                    repeated(step.c[i], RUN), step, block, desk, draws, (i, first, True)
+                )
                 store(desk.after[i, first:], run)
     else:
         for lane in lanes:
             step = bank[uint64(block.dynamics[lane])]
-            constant = add_scaled(repeated(-0.0, WIDTH), step.c, 1.0)
-            after = _add_terms(constant, step, block, desk, draws, None, lane)
-            for i in range(len(step.A)):
-                desk.after[i, lane] = entry(after, i)
+            for top in range(0, size, WIDTH):
+                part = add_scaled(repeated(-0.0, WIDTH), step.c[top:], 1.0)
+                part = _add_terms(part, step, block, desk, draws, (top, lane, False))
+                for i in range(min(WIDTH, size - top)):
+                    desk.after[top + i, lane] = entry(part, i)
 
 
 def _alike(block: Record, lanes: range) -> bool:
+    """Whether the lanes share a field, and are enough to be worth a run."""
     alike = len(lanes) >= RUN // 2
     for lane in lanes:
         alike &= block.dynamics[lane] == block.dynamics[0]
@@ -154,23 +160,21 @@ def _alike(block: Record, lanes: range) -> bool:
 
 
 def _add_terms(
-    total: Pack, step: Record, block: Record, desk: Record, draws: int, i: int | None, lane: Any
+    total: Pack, step: Record, block: Record, desk: Record, draws: int, at: Place
 ) -> Pack:
-    """Add A x + B u + noise: component i of RUN lanes, or with no i, all components of one lane.
-
-    The first is much faster, but only for lanes in one field. Both round alike.
-    """
+    """Add A x + B u + noise to a pack of next states. Either kind of pack rounds alike."""
     for j in range(len(step.A)):
-        total = _add(total, step.A[j], block.state[j], i, lane)
+        total = _add(total, step.A[j], block.state[j], at)
     for k in range(len(step.B)):
-        total = _add(total, step.B[k], desk.command[k], i, lane)
+        total = _add(total, step.B[k], desk.command[k], at)
     for d in range(draws):
         for k in range(len(step.B)):
-            total = _add(total, step.directions[d, k], desk.normals[d, k], i, lane)
+            total = _add(total, step.directions[d, k], desk.normals[d, k], at)
     return total
 
 
-def _add(total: Pack, column: Array, inputs: Array, i: int | None, lane: Any) -> Pack:
-    if i is None:
-        return add_scaled(total, column, inputs[lane])
-    return add_scaled(total, inputs[lane:], column[i])
+def _add(total: Pack, column: Array, inputs: Array, at: Place) -> Pack:
+    component, lane, across_lanes = at
+    if across_lanes:
+        return add_scaled(total, inputs[lane:], column[component])
+    return add_scaled(total, column[component:], inputs[lane])

@@ -1,7 +1,10 @@
 """What a reset asks of each trial of a batch: its seed, and its variant of the task."""
 
 import pickle
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -45,13 +48,14 @@ class Variants(NamedTuple):
         }
         if not varying:
             return cls([task.with_options(options)], np.zeros(1, np.int64))
-        codes = np.zeros(size, np.int64)
-        for values in varying.values():
-            codes = _codes(codes * size + _codes(values))
+        codes = reduce(lambda a, b: _codes(a * size + b), map(_codes, varying.values()))
         examples = np.empty(codes.max() + 1, np.int64)
         examples[codes] = np.arange(size)
-        own = [{name: values[i] for name, values in varying.items()} for i in examples.tolist()]
-        return cls([task.with_options({**options, **changes}) for changes in own], codes)
+        own = [dict(options) for _ in range(len(examples))]
+        for name, values in varying.items():
+            for changes, i in zip(own, examples.tolist(), strict=True):
+                changes[name] = values[i]
+        return cls(task.variants(own), codes)
 
 
 def _word(seed: Any) -> np.uint64:
@@ -69,10 +73,9 @@ def _each(name: str, values: Any, size: int) -> Sequence[Any]:
 def _codes(values: Any) -> NDArray[np.int64]:
     """0, 1, 2, ... for the distinct values."""
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype != object:
-        return np.searchsorted(np.unique(values), values)
+        return np.unique(values, return_inverse=True)[1]
+    places: dict[Any, int] = defaultdict(count().__next__)
     try:
-        places = dict.fromkeys(values, 0)
+        return np.fromiter(map(places.__getitem__, values), np.int64, len(values))
     except TypeError:  # dicts, lists and arrays have no hash
         return _codes(list(map(pickle.dumps, values)))
-    places = {value: place for place, value in enumerate(places)}
-    return np.fromiter(map(places.__getitem__, values), np.int64, len(values))

@@ -3,9 +3,8 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from functools import cached_property, lru_cache
-from numbers import Real
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache, partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from motor_envs.physics.plants import Plant
 from motor_envs.physics.records import Record, Records
 
 MAX_STEPS = 1_000_000
+_IMMUTABLE = (str, float, int, np.number, fields.Field)
 
 
 class Verdict(NamedTuple):
@@ -94,11 +94,19 @@ class Task(ABC):
     def with_options(self, options: Mapping[str, Any] | None) -> Self:
         """This task as one trial's options change it."""
         changes = None if options is None else self.check_options(options)
-        if not changes:
-            return self
-        if all(isinstance(value, str | Real | fields.Field) for value in changes.values()):
-            return _variant(self, **changes)
-        return _variant.__wrapped__(self, **changes)
+        return self.variants([changes])[0] if changes else self
+
+    def variants(self, options: Iterable[Mapping[str, Any]]) -> list[Self]:
+        """The same for each of many sets of options, whose names have been checked."""
+        cached = _variant_maker(self)
+
+        def variant(changes: Mapping[str, Any]) -> Any:
+            for value in changes.values():
+                if not isinstance(value, _IMMUTABLE):
+                    return cached.__wrapped__(**changes)
+            return cached(**changes)
+
+        return list(map(variant, options))
 
     def steps_until(self, time: float) -> int:
         """The first step that ends at or after `time`, whatever the rounding of `time / dt`."""
@@ -188,7 +196,7 @@ class Task(ABC):
         return state
 
 
-@lru_cache(maxsize=1024, typed=True)
-def _variant(task: Any, **changes: Any) -> Any:
+@lru_cache(maxsize=16)
+def _variant_maker(task: Any) -> Any:
     """Experiments ask for the same few again and again, and checking one takes 40 µs."""
-    return dataclasses.replace(task, **changes)
+    return lru_cache(maxsize=1024, typed=True)(partial(dataclasses.replace, task))

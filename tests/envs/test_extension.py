@@ -1,4 +1,4 @@
-"""A nonlinear plant needs no new simulator or faces."""
+"""A nonlinear or a larger plant needs no new simulator or faces."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,11 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import motor_envs
+from motor_envs.interfaces.vector import MotorVectorEnv
 from motor_envs.lab.benchmark import benchmark
-from motor_envs.physics.plants import Plant
+from motor_envs.physics.plants import LinearPlant, Plant
 from motor_envs.physics.records import record
+from motor_envs.physics.sde import LinearSDE
 from motor_envs.tasks.task import Task, Verdict
 
 
@@ -59,6 +61,27 @@ class Swim(Task):
         return Verdict(-1.0, 1.0, False, step >= rules.steps, state[1] > 0, False, memory)
 
 
+@dataclass(frozen=True)
+class Chain(LinearPlant):
+    """Five integrators an axis: more components than a vector register holds."""
+
+    size = 10
+
+    def sde(self, field):
+        B = np.eye(10, 2, -8)
+        return LinearSDE(np.eye(10, k=2), B, np.zeros(10), B.T, signal=0.0, floor=0.0)
+
+
+@dataclass(frozen=True)
+class Integrate(Swim):
+    plant = Chain()
+    typical_observation = (1,) * 10
+
+    @staticmethod
+    def begin(rules, setup, chance):
+        return (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0), (0.0,)
+
+
 @pytest.fixture(autouse=True)
 def registered():
     motor_envs.register("Swim-v0", Swim)
@@ -77,6 +100,14 @@ def test_a_nonlinear_plant_follows_its_equation_and_is_drawn():
         assert end[[1, 3]] == pytest.approx(exact.y[:, -1], abs=2e-3)
     assert ends[4]["is_success"].tolist() == [False, False, True]
     assert (envs.render()[0] != envs.render()[2]).any()
+
+
+def test_a_linear_plant_may_have_any_size():
+    envs = MotorVectorEnv(130, Integrate, dt=0.25)  # a whole block, and two lanes on their own
+    envs.reset(seed=0)
+    ends = [envs.step(np.tile([1, 2], (130, 1))) for _ in range(4)][-1][0]
+    exact = np.outer(1 / np.array([120, 24, 6, 2, 1]), [1, 2]).ravel()
+    assert ends == pytest.approx(np.tile(exact, (130, 1)))
 
 
 def test_a_users_task_can_be_benchmarked_without_a_reference(tmp_path, monkeypatch):

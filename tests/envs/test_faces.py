@@ -112,6 +112,20 @@ def test_returned_arrays_are_the_callers_own(env_id, make):
     assert same(kept, before)
 
 
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_scribbling_on_returned_arrays_changes_nothing(env_id, mode):
+    envs, twin = (gym.make_vec(env_id, 3, autoreset_mode=mode, max_episode_steps=4) for _ in "ab")
+    envs.reset(seed=0), twin.reset(seed=0)
+    for actions in random_actions(12, 3):
+        *arrays, info = result = envs.step(actions)
+        assert same(result, twin.step(actions))
+        for array in (*arrays, *info.values()):
+            if isinstance(array, np.ndarray):
+                array[...] = 1
+    first_only = {"reset_mask": np.arange(3) == 0}
+    assert same(envs.reset(options=first_only), twin.reset(options=first_only))
+
+
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec, make_vec_env])
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_carries_on_from_the_middle_of_a_trial(env_id, make, clone):

@@ -1,4 +1,5 @@
 import copy
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -8,7 +9,9 @@ from stable_baselines3.common.env_util import make_vec_env as make_looping_vec_e
 from stable_baselines3.common.vec_env import VecNormalize
 
 from agents.lqr import LQR
+from agents.olspi import OLSPI
 from agents.sb3 import PPO
+from motor_envs.lab import rollouts
 from motor_envs.lab.benchmark import benchmark
 from motor_envs.lab.evaluation import evaluate
 from motor_envs.sb3 import make_vec_env
@@ -27,6 +30,26 @@ def test_a_policy_inside_vecnormalize_is_scored_through_it(make):
             return optimum.predict(2 * observation + 1, **more)
 
     assert evaluate(Normalised(), envs, 6).regret == pytest.approx(0, abs=1e-4)
+
+
+def test_a_compiled_linear_law_has_the_outcomes_of_its_predictions(env_id):
+    env = gym.make(env_id)
+    agent = LQR(env).learn()
+    if env_id.startswith("ArmReach"):  # a poor gain, so that trials end in different ways
+        agent = LQR(gym.make(env_id, field="NF", chi=0, mass=2)).learn().on(env)
+    compiled, stepped = (
+        rollouts.outcomes(policy, env.unwrapped.task, rollouts.BATCH + 131, seed=3)
+        for policy in (agent, SimpleNamespace(predict=agent.predict))
+    )
+    assert compiled.cost == pytest.approx(stepped.cost, rel=1e-4)
+    assert (compiled.success == stepped.success).all()
+
+
+def test_a_linear_law_that_is_not_finite_is_refused():
+    agent = OLSPI(gym.make(ID))
+    agent.gain[0, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        evaluate(agent, gym.make(ID))
 
 
 def test_an_overridden_predict_is_what_is_scored():
