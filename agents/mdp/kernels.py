@@ -72,12 +72,8 @@ def _effort(problem: Problem, command: float, price: float) -> float:
 def outlook(stage: Stage, later: Table, step: int, qx: float, qy: float, W: Table) -> None:
     """Fill W for these leads at `step`, from the next step's values `later`."""
     problem, vx, vy = stage.problem, stage.lateral.velocities, stage.forward.velocities
-    x_leads, y_leads, targets, probs = (
-        stage.lateral.leads,
-        stage.forward.leads,
-        stage.targets,
-        stage.probs,
-    )
+    x_leads, y_leads = stage.lateral.leads, stage.forward.leads
+    targets, probs = stage.targets, stage.probs
     dt, blur = problem.dt, stage.position_blur
     cells, shares = np.empty(len(vy), np.uint64), np.empty(len(vy), np.float32)
     for h in range(len(vy)):
@@ -114,10 +110,8 @@ def outlook(stage: Stage, later: Table, step: int, qx: float, qy: float, W: Tabl
 def offers(problem: Problem, axis: Axis, price: float) -> tuple[Table, Table, Indices]:
     """The chances, effort and support of each command on the menu, by velocity and command."""
     chances = np.empty((*axis.menu.shape, len(axis.velocities)), np.float32)
-    effort, support = (
-        np.empty(axis.menu.shape, np.float32),
-        np.empty((*axis.menu.shape, 2), np.int64),
-    )
+    effort = np.empty(axis.menu.shape, np.float32)
+    support = np.empty((*axis.menu.shape, 2), np.int64)
     for j, b in np.ndindex(axis.menu.shape):
         aim = axis.menu[j, b]
         command = (axis.aims[aim] - axis.velocities[j]) / problem.dt
@@ -215,11 +209,8 @@ def decide(stage: Stage, later: Table, step: int, states: Array) -> Array:
     """
     problem, X, Y, dt = stage.problem, stage.lateral, stage.forward, stage.problem.dt
     nx, ny = later.shape[2:]
-    W, row, column = (
-        np.empty((nx, ny), np.float32),
-        np.empty(ny, np.float32),
-        np.empty(nx, np.float32),
-    )
+    W = np.empty((nx, ny), np.float32)
+    row, column = np.empty(ny, np.float32), np.empty(nx, np.float32)
     commands = np.zeros((len(states), 2))
     for n in range(len(states)):
         x, y, vx, vy = states[n]
@@ -235,15 +226,13 @@ def decide(stage: Stage, later: Table, step: int, states: Array) -> Array:
             if least > Q:
                 least, x_aim, y_aim = Q, aim, partner
         for _ in range(2):
-            _average(
-                Y.chances, Y.support, y_aim, _level(problem, (Y.aims[y_aim] - vy) / dt), W.T, column
-            )
-            x_aim = _cheapest(problem, X, vx, stage.price, column, _around(problem, X, vx, x_aim))[
-                1
-            ]
-            _average(
-                X.chances, X.support, x_aim, _level(problem, (X.aims[x_aim] - vx) / dt), W, row
-            )
-            y_aim = _cheapest(problem, Y, vy, 0.0, row, _around(problem, Y, vy, y_aim))[1]
+            level = _level(problem, (Y.aims[y_aim] - vy) / dt)
+            _average(Y.chances, Y.support, y_aim, level, W.T, column)
+            nearby = _around(problem, X, vx, x_aim)
+            x_aim = _cheapest(problem, X, vx, stage.price, column, nearby)[1]
+            level = _level(problem, (X.aims[x_aim] - vx) / dt)
+            _average(X.chances, X.support, x_aim, level, W, row)
+            nearby = _around(problem, Y, vy, y_aim)
+            y_aim = _cheapest(problem, Y, vy, 0.0, row, nearby)[1]
         commands[n, 0], commands[n, 1] = (X.aims[x_aim] - vx) / dt, (Y.aims[y_aim] - vy) / dt
     return commands

@@ -59,7 +59,8 @@ def surprise(one: np.void, other: np.void) -> float:
     own = solve(apart, apart)
     gram, cross = apart[..., :unknowns], apart[..., unknowns:]
     shift = own - solve(together, together)
-    excess = (shift.mT @ gram @ shift).sum(axis=0) / min(unknowns, spare.min() + unknowns)
+    # A short trial has fewer degrees of freedom, but it was cut short because its noise was large.
+    excess = (shift.mT @ gram @ shift).sum(axis=0) / unknowns
     explained = own.mT @ cross
     residual = squares - explained - explained.mT + own.mT @ gram @ own
     # The smaller set's noise is what moves the two maps apart by chance.

@@ -87,6 +87,14 @@ def test_one_field_raises_no_alarm():
     assert OLSPI(arm("DF"), seed=0).learn(300).changes == []
 
 
+@pytest.mark.parametrize("seed", [1042, 1105])
+def test_trials_cut_short_by_the_safety_zone_are_not_taken_for_another_field(seed):
+    agent = OLSPI(arm("DF"), seed=seed).learn(30)
+    assert agent._rows < 2900  # these seeds do leave the zone
+    assert agent.changes == []
+    assert evaluate(agent, arm("DF"), 200).regret < 0.03
+
+
 @pytest.mark.parametrize("baseline", [0, 20])
 def test_a_bias_does_not_make_it_diverge(baseline):
     field = {"bias": [10, -5]}
