@@ -83,7 +83,10 @@ class Agent(ABC):
         return (action if observation.ndim == 2 else action[0]), (step + 1,)
 
     def linear_law(self) -> tuple[Array, Array] | None:
-        """If the policy is u = offsets[step] - gains[step] x, those two, to run it faster."""
+        """If the policy is u = offsets[step] - gains[step] x, those two, to run it faster.
+
+        Their first axes have one entry for each step, or one for all.
+        """
         return None
 
     def reseed(self, seed: int | None) -> None:

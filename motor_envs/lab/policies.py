@@ -31,9 +31,14 @@ def linear_law(policy: Policy, task: Task) -> tuple[Array, Array] | None:
         return None
     if (law := policy.linear_law()) is None:
         return None
-    gains, offsets = law
-    if gains.shape[1:] != (COMMANDS, len(task.typical_observation)):
-        raise ValueError(f"gains of shape {gains.shape[1:]} do not fit {task.name}")
+    gains, offsets = map(np.asarray, law)
+    size = len(task.typical_observation)
+    fitting = (max(gains.size // (COMMANDS * size), 1), COMMANDS, size)
+    if (gains.shape, offsets.shape) != (fitting, fitting[:2]):
+        raise ValueError(
+            f"on {task.name}, a linear law has gains of shape (steps, {COMMANDS}, {size}) and "
+            f"offsets of shape (steps, {COMMANDS}), not {gains.shape} and {offsets.shape}"
+        )
     scale = policy.action_scale
     return gains * policy.observation_scale / scale[:, None], offsets / scale
 
@@ -43,7 +48,7 @@ def _acts_otherwise(agent: Agent) -> bool:
     author: Any = next(kind for kind in type(agent).__mro__ if "linear_law" in vars(kind))
     return any(
         name in vars(agent) or getattr(type(agent), name) is not getattr(author, name)
-        for name in ("predict", "command")
+        for name in ("predict", "command", "to_si", "to_action")
     )
 
 

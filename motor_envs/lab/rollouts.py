@@ -1,6 +1,6 @@
 """Many trials of a fixed policy. Trial i is the first trial of an env seeded `seed + i`."""
 
-from functools import partial
+from collections import deque
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -37,31 +37,33 @@ def outcomes(policy: Policy, task: Task, trials: int, seed: int) -> Outcomes:
     """The cost and success of each trial."""
     trials = checks.whole("trials", trials, 1, MAX_TRIALS)
     cost, success = np.zeros(trials), np.zeros(trials, bool)
-    law = linear_law(policy, task)
+    law, batches = linear_law(policy, task), iter(range(0, trials, BATCH))
 
-    def finish(simulator: Simulator) -> Outcomes:
-        out = simulator.results
-        if law:
-            simulator.follow(*law)
-            return Outcomes(out.cost, out.success)
-        cost, success = np.zeros(simulator.size), np.zeros(simulator.size, bool)
-        for _ in drive(policy, simulator):
-            cost += out.cost
-            success |= out.success
-        return Outcomes(cost, success)
-
-    def fill(share: slice) -> int:
+    def work() -> None:
         simulator = None
-        for first in range(share.start, min(share.stop, trials), BATCH):
-            part = slice(first, min(first + BATCH, share.stop))
-            if simulator is None or simulator.size != len(cost[part]):
-                simulator = Simulator(task, len(cost[part]))
-            cost[part], success[part] = finish(started(simulator, seed + first))
-        return 0
+        try:
+            for first in batches:
+                part, size = slice(first, first + BATCH), min(BATCH, trials - first)
+                if simulator is None or simulator.size != size:
+                    simulator = Simulator(task, size)
+                cost[part], success[part] = _finish(started(simulator, seed + first), policy, law)
+        finally:
+            deque(batches, 0)  # after an error or Ctrl-C, this stops the other threads
 
     # Only a linear law runs without the GIL, and is sure to be safe in threads.
-    shares = threads.shares(trials) if law else [slice(0, trials)]
-    threads.total([partial(fill, share) for share in shares])
+    threads.together([work] * (len(threads.shares(trials)) if law else 1))
+    return Outcomes(cost, success)
+
+
+def _finish(simulator: Simulator, policy: Policy, law: tuple[Array, Array] | None) -> Outcomes:
+    out = simulator.results
+    if law:
+        simulator.follow(*law)
+        return Outcomes(out.cost, out.success)
+    cost, success = np.zeros(simulator.size), np.zeros(simulator.size, bool)
+    for _ in drive(policy, simulator):
+        cost += out.cost
+        success |= out.success
     return Outcomes(cost, success)
 
 

@@ -19,7 +19,7 @@ class Plant(ABC):
 
     @abstractmethod
     def sampler(self, field: Field, dt: float) -> Records:
-        """The record that `advance` reads. Its `draws`, at most `size`, counts pairs of normals."""
+        """The record that `advance` reads. Its `draws`, 1 to `size`, counts pairs of normals."""
 
     @staticmethod
     @abstractmethod

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from motor_envs.physics import checks
 from motor_envs.physics.fields import NULL, Field
 from motor_envs.physics.plants import Plant
 from motor_envs.physics.records import Records, aligned
@@ -47,4 +48,6 @@ class Bank:
 
 @lru_cache(maxsize=1024)
 def _sampler(plant: Plant, field: Field, dt: float) -> Records:
-    return plant.sampler(field, dt)
+    sampler = plant.sampler(field, dt)
+    checks.whole("the draws of a plant's sampler", sampler["draws"].item(), 1, plant.size)
+    return sampler

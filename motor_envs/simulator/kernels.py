@@ -143,6 +143,10 @@ def kernels(task: type[Task], plant: type[Plant]) -> Kernels:
                 put(block.setup, lane, own.setup)
                 word, stream = next_word(get(block.stream, lane))
                 state, memory = begin(fixed.rules, get(block.setup, lane), uniform(word))
+                if len(state) != len(block.state):  # known when compiling, so free
+                    raise ValueError("begin() must return a state of the plant's size")
+                if len(memory) != len(block.memory):
+                    raise ValueError("begin() must return a memory of the task's memory_size")
                 put(block.stream, lane, stream)
                 put(block.state, lane, state)
                 put(block.memory, lane, memory)

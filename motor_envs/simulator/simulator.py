@@ -30,7 +30,7 @@ class Simulator:
     """Runs `size` trials side by side, each on its own stream of noise.
 
     A trial that has ended stays as it is, and earns nothing, until it is started again. The arrays
-    of `results` are overwritten by each call.
+    of `results` are overwritten by each call, except that `turn` returns its own.
     """
 
     watched = False  # whether a subclass must see every step and restart
@@ -159,7 +159,7 @@ class Simulator:
                 news = Results._make(array[share] for array in out)
                 pushes = actions[COMMANDS * share.start : COMMANDS * share.stop]
                 jobs.append(partial(self._step, own, settings, bank, news, desk, pushes, setups))
-            endings = threads.total(jobs)
+            endings = sum(threads.together(jobs))
         if endings == BAD_ACTION:
             raise ValueError(NOT_FINITE)
         meter.steps += self.size

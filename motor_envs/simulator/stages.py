@@ -78,6 +78,8 @@ def settle(
     block: Record, desk: Record, lane: int, verdict: Verdict, step_limit: int, bare_draws: int
 ) -> bool:
     """Make the step count if the trial is running. Returns whether it has just ended."""
+    if len(verdict.memory) != len(block.memory):  # known when compiling, so free
+        raise ValueError("judge() must return a memory of the task's memory_size")
     running = block.draws[lane] > 0
     terminated = running & verdict.terminated
     truncated = running & (verdict.truncated | (block.step[lane] + 1 >= step_limit))
@@ -98,6 +100,8 @@ def settle(
 
 
 def show(fixed: Record, observations: NDArray[Any], row: Lane, seen: Vector) -> None:
+    if len(seen) != len(fixed.observation_factor):
+        raise ValueError("observe() must return as many values as typical_observation has")
     flat = observations.flat  # a row length known when compiling lets the stores vectorise
     for j in range(len(seen)):
         flat[row * uint64(len(seen)) + uint64(j)] = seen[j] * fixed.observation_factor[j]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
 
 import numba
 
@@ -11,6 +12,8 @@ from motor_envs.simulator.lanes import LANES
 
 # Waking a thread takes as long as stepping 10,000 trials.
 LEAST_SHARE = 12_288
+
+Result = TypeVar("Result")
 
 
 def shares(size: int) -> list[slice]:
@@ -20,14 +23,14 @@ def shares(size: int) -> list[slice]:
     return [slice(first, first + each) for first in range(0, size, each)]
 
 
-def total(jobs: Sequence[Callable[[], int]]) -> int:
-    """Do the first job in this thread and the rest in others, and add up what they return."""
+def together(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+    """Do the first job in this thread and the rest in others. Even an error waits for all."""
     others = [_pool().submit(job) for job in jobs[1:]]
     try:
         own = jobs[0]()
     finally:
-        theirs = sum(future.result() for future in others)
-    return own + theirs
+        theirs = [future.result() for future in others]
+    return [own, *theirs]
 
 
 @cache

@@ -110,6 +110,35 @@ def test_a_linear_plant_may_have_any_size():
     assert ends == pytest.approx(np.tile(exact, (130, 1)))
 
 
+@dataclass(frozen=True)
+class Forgetful(Swim):
+    memory_size = 2
+
+
+@dataclass(frozen=True)
+class Misdescribed(Swim):
+    typical_observation = (1, 1, 1)
+
+
+class Noiseless(InWater):
+    def sampler(self, field, dt):
+        return record(draws=0, dt=dt)
+
+
+@dataclass(frozen=True)
+class Frozen(Swim):
+    plant = Noiseless()
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [(Forgetful, "memory_size"), (Misdescribed, "typical_observation"), (Frozen, "draws")],
+)
+def test_a_slip_in_a_tasks_sizes_is_named(task, cause):
+    with pytest.raises(ValueError, match=cause):
+        MotorVectorEnv(3, task).reset()
+
+
 def test_a_users_task_can_be_benchmarked_without_a_reference(tmp_path, monkeypatch):
     class Paddle:
         def __init__(self, env, seed):

@@ -1,4 +1,5 @@
 import copy
+import threading
 from types import SimpleNamespace
 
 import gymnasium as gym
@@ -15,6 +16,7 @@ from motor_envs.lab import rollouts
 from motor_envs.lab.benchmark import benchmark
 from motor_envs.lab.evaluation import evaluate
 from motor_envs.sb3 import make_vec_env
+from motor_envs.simulator.simulator import Simulator
 
 ID = "motor_envs:ArmReach-VF-v0"
 
@@ -58,6 +60,39 @@ def test_an_overridden_predict_is_what_is_scored():
             return np.zeros((len(observation), 2)), None
 
     assert evaluate(Lazy(gym.make(ID)).learn(), gym.make_vec(ID), 3).cost == pytest.approx(62.5)
+
+
+def test_an_overridden_to_action_is_what_is_scored():
+    class Limp(LQR):
+        def to_action(self, command):
+            return 0 * super().to_action(command)
+
+    assert evaluate(Limp(gym.make(ID)).learn(), gym.make(ID), 3).cost == pytest.approx(62.5)
+
+
+@pytest.mark.parametrize("shapes", [((0, 2, 6), (0, 2)), ((2, 6), (2,)), ((1, 2, 6), (3, 2))])
+def test_a_linear_law_of_the_wrong_shape_is_refused(shapes):
+    class Odd(LQR):
+        def linear_law(self):
+            return tuple(map(np.zeros, shapes))
+
+    with pytest.raises(ValueError, match=r"shape \(steps, 2, 6\)"):
+        evaluate(Odd(gym.make(ID)), gym.make(ID))
+
+
+def test_an_interrupt_stops_every_thread(monkeypatch):
+    agent, batches, follow = LQR(gym.make(ID)).learn(), [], Simulator.follow
+
+    def interrupted(simulator, *law):
+        batches.append(simulator.size)
+        if threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+        follow(simulator, *law)
+
+    monkeypatch.setattr(Simulator, "follow", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        rollouts.outcomes(agent, rollouts.task_of(agent.env), 2000 * rollouts.BATCH, 0)
+    assert len(batches) < 500
 
 
 def test_other_units_are_refused_or_converted():
