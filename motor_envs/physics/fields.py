@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,7 @@ def heading(direction: float) -> tuple[float, float]:
     return round(math.cos(angle), 15), round(math.sin(angle), 15)
 
 
+@lru_cache(maxsize=1024)
 def named(name: str, direction: float, chi: float, beta: float) -> Field:
     """One of the standard fields, for a reach in `direction` (Pang et al. §3.1 and eq. 24)."""
     if name == "NF":

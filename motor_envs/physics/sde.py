@@ -20,7 +20,15 @@ from threadpoolctl import ThreadpoolController
 
 from motor_envs.physics.checks import Array
 from motor_envs.physics.records import Record, Records, record
-from motor_envs.physics.simd import Pack, add_scaled, entry, repeated, store
+from motor_envs.physics.simd import (
+    Pack,
+    add_scaled,
+    bits_unlike,
+    entry,
+    repeated,
+    store,
+    take_lowest,
+)
 
 # The share of any component's one-step variance that may be dropped to save random draws.
 VARIANCE_TOLERANCE = 0.04
@@ -133,30 +141,34 @@ def _advance(bank: Records, block: Record, desk: Record, lanes: range, draws: in
         for d in range(draws):
             for lane in lanes:
                 desk.normals[d, k, lane] *= sd[k, lane]
-    if _alike(block, lanes):
-        step = bank[uint64(block.dynamics[0])]
+    # If most lanes share the first one's field, advance all in it, and then redo the others.
+    common = block.dynamics[0]
+    if _sharing(block, common, lanes) > max(len(lanes), RUN) // 2:
+        step = bank[uint64(common)]
         for first in range(uint64(0), uint64(len(lanes)), uint64(RUN)):
             for i in range(size):
-                run = _add_terms(
-                    repeated(step.c[i], RUN), step, block, desk, draws, (i, first, True)
-                )
+                run = repeated(step.c[i], RUN)
+                run = _add_terms(run, step, block, desk, draws, (i, first, True))
                 store(desk.after[i, first:], run)
     else:
-        for lane in lanes:
-            step = bank[uint64(block.dynamics[lane])]
+        common = -1
+    for start in range(0, len(lanes), 64):
+        others = bits_unlike(block.dynamics[start : min(start + 64, len(lanes))], common)
+        while others:
+            own, others = take_lowest(others, start)
+            step = bank[uint64(block.dynamics[own])]
             for top in range(0, size, WIDTH):
                 part = add_scaled(repeated(-0.0, WIDTH), step.c[top:], 1.0)
-                part = _add_terms(part, step, block, desk, draws, (top, lane, False))
+                part = _add_terms(part, step, block, desk, draws, (top, own, False))
                 for i in range(min(WIDTH, size - top)):
-                    desk.after[top + i, lane] = entry(part, i)
+                    desk.after[top + i, own] = entry(part, i)
 
 
-def _alike(block: Record, lanes: range) -> bool:
-    """Whether the lanes share a field, and are enough to be worth a run."""
-    alike = len(lanes) >= RUN // 2
+def _sharing(block: Record, dynamics: int, lanes: range) -> int:
+    count = 0
     for lane in lanes:
-        alike &= block.dynamics[lane] == block.dynamics[0]
-    return alike
+        count += block.dynamics[lane] == dynamics
+    return count
 
 
 def _add_terms(

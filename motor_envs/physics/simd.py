@@ -1,4 +1,4 @@
-"""The few processor instructions that Numba will not write by itself. For compiled code only.
+"""Idioms of the processor that Numba will not find by itself. For compiled code only.
 
 A pack is a fixed number of doubles in vector registers. A row that one is read from or written to
 must be contiguous, and at least as long.
@@ -9,7 +9,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, models, register_model
+from numpy import uint64
+from numpy.typing import NDArray
 
 Pack = Any
 
@@ -78,6 +81,19 @@ def touch(_: Any, array: Any, offset: Any) -> Any:
         builder.load_atomic(builder.gep(start, [arguments[1]]), "monotonic", align=1)
 
     return types.void(array, types.intp), emit
+
+
+def bits_unlike(values: NDArray[Any], usual: Any) -> uint64:
+    """A bit for each of up to 64 values, so that the few unusual ones cost no test of the rest."""
+    bits = uint64(0)
+    for i in range(uint64(len(values))):
+        bits |= uint64(values[i] != usual) << i
+    return bits
+
+
+def take_lowest(bits: uint64, offset: int) -> tuple[uint64, uint64]:
+    """The place of the lowest bit plus `offset`, and the other bits."""
+    return uint64(offset) + trailing_zeros(bits), bits & (bits - uint64(1))
 
 
 def _broadcast(builder: Any, value: Any, vector: Any) -> Any:

@@ -11,13 +11,13 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64
 from numpy.typing import NDArray
 
 from motor_envs.physics.checks import Array
 from motor_envs.physics.plants import Plant
 from motor_envs.physics.records import Record, Records
+from motor_envs.physics.simd import bits_unlike, take_lowest
 from motor_envs.simulator.compiler import compiled
 from motor_envs.simulator.lanes import LANES, get, put
 from motor_envs.simulator.layout import COMMANDS, NO_FIELD, Flags, Results
@@ -25,7 +25,6 @@ from motor_envs.simulator.noise import next_word, seeded, uniform
 from motor_envs.simulator.stages import (
     add_outcomes,
     apply_law,
-    as_bits,
     draw_normals,
     fetch,
     finite,
@@ -136,9 +135,9 @@ def kernels(task: type[Task], plant: type[Plant]) -> Kernels:
         fixed: Record, bank: Records, block: Record, chosen: Flags, setups: Records
     ) -> None:
         for first in range(0, len(chosen), 64):
-            picked = as_bits(chosen[first : first + 64])
+            picked = bits_unlike(chosen[first : first + 64], False)
             while picked:
-                lane, picked = uint64(first) + trailing_zeros(picked), picked & (picked - uint64(1))
+                lane, picked = take_lowest(picked, first)
                 own = setups[lane if len(setups) > 1 else uint64(0)]
                 put(block.setup, lane, own.setup)
                 word, stream = next_word(get(block.stream, lane))

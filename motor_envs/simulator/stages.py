@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
@@ -20,14 +19,6 @@ def fetch(array: NDArray[Any]) -> None:
     """Read it from end to end. Memory is slow to serve the order in which a step needs it."""
     for offset in range(0, array.size * array.itemsize, CACHE_LINE):
         touch(array, offset)
-
-
-def as_bits(flags: Flags) -> np.uint64:
-    """Up to 64 flags in one word, so that the few that are set cost no test of the others."""
-    bits = uint64(0)
-    for lane in range(uint64(len(flags))):
-        bits |= uint64(flags[lane]) << lane
-    return bits
 
 
 def finite(values: Array) -> bool:
