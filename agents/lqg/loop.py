@@ -3,12 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from agents.base import Array
-
-compiled = njit(cache=True, error_model="numpy")
+from agents.lqg.kernels import compiled
 
 
 class Memory(NamedTuple):

@@ -10,7 +10,12 @@ import typer
 from motor_envs.lab import cli_values as parse
 from motor_envs.lab.output import unused_folder
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 Out = Annotated[
     Path | None, typer.Option(help="Folder for the results.", show_default="a new one in results/")
@@ -216,6 +221,10 @@ def analyze(
     target: Annotated[
         list[str] | None, typer.Option(help="The target's x,y in metres, if the file has none.")
     ] = None,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(help="The field's viscosity by rows, as 0,15,-15,0, for force compensation."),
+    ] = None,
     out: Out = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -234,13 +243,16 @@ def analyze(
         },
         "target": parse.numbers("--target", target) or None,
     }
+    given = {"field": parse.viscous_field("--field", field)} if field else {}
     samples = read_samples(file, **reading)
     notes = {name: value for name, value in samples.attrs.items() if value}
     settings = {"file": file.name} | {name: value for name, value in reading.items() if value}
-    trials = analyze(samples, folder, file.name, settings | notes, overwrite)
+    trials = analyze(samples, folder, file.name, settings | given | notes, overwrite, **given)
     print(f"Measured {trials.problem.isna().sum():,} of {len(trials):,} trials. Results: {folder}")
     for problem, count in trials.problem.value_counts().items():
         print(f"  {count:,} unusable ({problem}), named in trials.csv and the report")
+    for note, count in trials.note.value_counts().items():
+        print(f"  {count:,} noted ({note})")
     for name, value in notes.items():
         print(f"  {name}: {value}")
 

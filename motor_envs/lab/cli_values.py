@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from motor_envs.physics.fields import Field
+
 Typed = str | list[str] | None  # an option's text, or the texts of one that is repeated
 
 
@@ -26,6 +28,12 @@ def numbers(option: str, typed: Typed) -> list[float]:
         return [float(item) for item in items(typed)]
     except ValueError:
         raise ValueError(f"{option} takes numbers between commas, not {typed!r}") from None
+
+
+def viscous_field(option: str, typed: Typed) -> Field:
+    if len(entries := numbers(option, typed)) != 4:
+        raise ValueError(f"{option} takes the 4 entries of a viscosity, by rows, not {typed!r}")
+    return Field(viscosity=[entries[:2], entries[2:]])
 
 
 def span(text: str) -> tuple[int, int]:

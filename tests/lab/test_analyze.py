@@ -64,6 +64,11 @@ def test_files_as_spreadsheets_save_them_read_alike(read, text):
     assert_clean(read(text))
 
 
+def test_a_first_quoted_cell_may_come_late(read):
+    text = "trial,t,x,y,block\n" + "1,0,0,0,first\n" * 40_000 + '2,0,0,0,"wash, late"\n'
+    assert read(text).block.iloc[-1] == "wash, late"
+
+
 @pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # from inside pandas
 def test_a_workbook_reads_alike(tmp_path):
     with pd.ExcelWriter(tmp_path / "data.XLSX", engine="openpyxl") as book:
@@ -100,6 +105,8 @@ def test_columns_units_kinds_blocks_and_target_can_be_given(read):
         (TEXT, {"encoding": "cp1252"}, "CSV UTF-8"),
         (TEXT.replace("Zoë,2,", "Zoë,,"), {}, "fill that column down"),
         (TEXT + 'Zoë,3,"1,234",0.1,0.1', {}, "'1,234' could mark decimals or thousands"),
+        (TEXT + "subject,trial,t,y,x\nZoë,4,0,0,0", {}, "columns differ"),
+        (CLEAN.assign(vx=100 * CLEAN.x.diff() / CLEAN.t.diff()).to_csv(), {}, "rate that vx gives"),
         (IN_MM.to_csv(), {}, "--units ms"),
         (IN_MM.to_csv(), {"units": ["ms"]}, "--units cm or mm"),
     ],
@@ -122,12 +129,23 @@ def test_a_simulated_run_is_measured_as_it_measured_itself(tmp_path):
     pd.testing.assert_frame_equal(ours, theirs.drop(columns=["cost", "success"]))
 
 
+def test_the_field_can_be_given(tmp_path):
+    t = np.linspace(0, 1, 101)
+    clamp = pd.DataFrame(
+        {"trial": 1, "kind": "clamp", "t": t, "x": 0, "y": -0.1 * np.cos(np.pi * t)}
+    )
+    clamp.assign(fx=6 * 0.1 * np.pi * np.sin(np.pi * t)).to_csv(tmp_path / "data.csv")
+    command = ["analyze", f"{tmp_path}/data.csv", "--field", "0,15,-15,0", "--out", str(tmp_path)]
+    CliRunner().invoke(app, command)
+    assert pd.read_csv(tmp_path / "trials.csv").force_compensation[0] == pytest.approx(0.4, 0.01)
+
+
 def test_unusable_trials_are_counted_and_named(tmp_path):
     (tmp_path / "data.csv").write_text(
-        TEXT + "Zoë,2,0.61,,0\nZoë,4,0,0,0\n" + "Zoë,3,0.61,n/a,0\n" * 20, "utf-8"
+        TEXT + "Zoë,2,0.61,,0\nZoë,4,0,0,0\n" + "Zoë,3,0.61,n/a,0\n" * 30, "utf-8"
     )
     done = CliRunner().invoke(app, ["analyze", f"{tmp_path}/data.csv", "--out", str(tmp_path)])
     assert "Measured 2 of 4" in done.output
-    assert "left out for a gap: 1" in done.output
+    assert "1 noted (bad samples left out)" in done.output
     problems = pd.read_csv(tmp_path / "trials.csv").set_index("trial").problem.dropna()
     assert problems.to_dict() == {3: "missing t, x or y", 4: "too few samples"}

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from motor_envs import Field
 from motor_envs.lab import report
 from motor_envs.lab.measures.summary import sections
 from motor_envs.lab.measures.trials import MEASURES, trial_table
 
 T = np.arange(71) * 0.01
+FINE = np.arange(-0.1, 0.7, 0.005)
 MOVEMENT_TIME = 0.5 * np.sqrt(1 - np.sqrt(0.05))  # of a minimum-jerk reach of 0.5 s
 CURL = -15j  # as a complex factor on the velocity: a push to the right
 
@@ -56,7 +58,7 @@ def test_trial_numbers_may_restart():
 
 def troubled():
     gap = reach(3).astype({"x": object})
-    gap.loc[7, "x"] = "n/a"
+    gap.loc[:9, "x"] = "n/a"
     still, frozen = reach(4).assign(x=0.3, y=-1.0), reach(5).assign(t=0.0)
     return joined([reach(1), reach(2)[:3], gap, still, frozen, reach(6), reach(6), reach(7)[:9]])
 
@@ -69,6 +71,75 @@ def test_unusable_trials_keep_their_rows():
     ]
     assert table[MEASURES][1:].isna().all(axis=None)
     assert table.movement_time[0] == pytest.approx(MOVEMENT_TIME, rel=0.01)
+
+
+def measures_of(samples, **options):
+    return trial_table(samples, **options).iloc[0]
+
+
+def assert_as_clean(samples, note=pd.NA, columns=("t", "x", "y", "target_x", "target_y")):
+    found, clean = (
+        measures_of(s[["trial", *columns]]) for s in (samples, reach(1, 30, 0.02, t=FINE))
+    )
+    names = [name for name in MEASURES if name != "final_speed"]
+    assert found[names].tolist() == pytest.approx(clean[names].tolist(), 0.02, 1e-3, True)
+    assert found.final_speed < 0.01 * found.peak_speed
+    assert str(found.note) == str(note)
+
+
+@pytest.mark.parametrize("columns", ["t x y", "t x y vx vy target_x target_y"])
+@pytest.mark.parametrize("rest", [0.0, 0.4])
+def test_a_faster_return_is_left_out(columns, rest):
+    out = reach(1, 30, 0.02, t=np.arange(-0.1, 0.5 + rest, 0.005))
+    back = reach(1, 210, start=out.x.iloc[-1] + 1j * out.y.iloc[-1])
+    back = back.assign(t=0.5 + rest + back.t / 2, vx=2 * back.vx, vy=2 * back.vy)
+    assert_as_clean(joined([out, back]), "return left out", columns.split())
+
+
+def test_a_wide_loop_to_the_target_is_no_return():
+    row = measures_of(reach(1, bow=0.5))
+    assert (row.endpoint_error, row.max_lateral_error) == pytest.approx((0, 0.5))
+
+
+@pytest.mark.parametrize("stand_in", [np.nan, 0.0, -9999.0, -3.7e28])
+@pytest.mark.parametrize("rows", [[0], [60], [3, 4, 5, 90, 91], [-2, -1]], ids=str)
+def test_a_trackers_dropouts_are_left_out(stand_in, rows):
+    samples = reach(1, 30, 0.02, t=FINE)
+    samples.loc[samples.index[rows], ["x", "y"]] = stand_in
+    if rows == [0]:  # times count from the first sample that is kept
+        samples.loc[1, "t"] = FINE[0] + 1e-9
+    assert_as_clean(samples, "bad samples left out")
+
+
+def test_a_stalled_tracker_is_bridged():
+    samples = reach(1, t=FINE).assign(t=FINE / 2, y=lambda s: 2 * s.y)[["trial", "t", "x", "y"]]
+    clean = measures_of(samples)
+    samples.loc[66:74, "y"] = samples.y[65]
+    assert measures_of(samples).peak_speed == pytest.approx(clean.peak_speed, rel=0.02)
+
+
+def test_a_gap_matters_only_if_the_hand_moves_in_it():
+    samples = reach(1, 30, 0.02, t=FINE)
+    assert_as_clean(samples[~samples.t.between(0.55, 0.68)])
+    assert measures_of(samples[~samples.t.between(0.2, 0.33)]).problem == "gap in the movement"
+
+
+def test_two_reaches_of_one_name_are_not_merged():
+    one, other = reach(1), reach(1, 0)
+    assert measures_of(joined([one, other.assign(t=T + 5)])).problem == "gap in the movement"
+    assert measures_of(joined([one, other]).sort_values("t")).problem == "position leaps"
+
+
+def test_a_target_that_marks_the_start_is_no_jump():
+    samples = reach(1, 30, 0.02, t=FINE)
+    samples.loc[~samples.t.between(-0.05, 0.6), ["target_x", "target_y"]] = 0.302, -1.001
+    assert_as_clean(samples)
+
+
+def test_a_reach_cut_off_before_its_peak_has_no_duration():
+    row = measures_of(reach(1)[:20])
+    assert row[["movement_time", "time_to_peak", "peak_to_mean"]].isna().all()
+    assert (row.note, row.direction) == ("speed peaks at an end", 90)
 
 
 def test_bad_tables_are_refused():
@@ -97,6 +168,34 @@ def test_compensation_is_against_each_subjects_latest_field():
     clamp = table.kind == "clamp"
     assert table.force_compensation[clamp].tolist() == pytest.approx(expected, nan_ok=True)
     assert table.force_compensation[~clamp].isna().all()
+
+
+PHASES = [("base", 0j, CURL / 10), ("A", CURL, 0.7 * CURL), ("wash", 0j, 0.3 * CURL)]
+
+
+def compensations(samples, **options):
+    table = trial_table(samples, **options)
+    return table[table.kind == "clamp"]
+
+
+@pytest.mark.parametrize("blocks", [True, False])
+@pytest.mark.parametrize(("offset", "noise", "mass"), [(0.3, 0, 0), (0, 0.3, 0), (0.2, 0.1, 0.2)])
+def test_compensation_with_a_real_force_sensor(offset, noise, mass, blocks):
+    rng, reaches = np.random.default_rng(0), []
+    for number, samples in enumerate(adaptation(1, PHASES)):
+        inertia = mass * np.gradient(samples[["vx", "vy"]], T, axis=0)
+        samples[["fx", "fy"]] += offset + rng.normal(0, noise, inertia.shape) - inertia
+        reaches.append(samples.assign(trial=number))
+    samples = joined(reaches).drop(columns=[] if blocks else "block")
+    found = compensations(samples).force_compensation
+    assert found.tolist() == pytest.approx([0.1, 0.7, 0.3], abs=0.03)
+
+
+def test_a_field_can_be_given_where_none_was_recorded():
+    samples = joined(adaptation(1, PHASES)).query("kind == 'clamp'")
+    assert set(compensations(samples).note) == {"no field to compensate"}
+    given = compensations(samples, field=Field(viscosity=[[0, 15], [-15, 0]]))
+    assert given.force_compensation.tolist() == pytest.approx([0.1, 0.7, 0.3])
 
 
 def jumping(trial, block, jump, when):

@@ -9,14 +9,20 @@ from motor_envs.lab.experiments.design import KINDS
 from motor_envs.lab.measures.summary import sections
 from motor_envs.lab.measures.trials import trial_table
 from motor_envs.lab.tables import pd
+from motor_envs.physics.fields import Field
 
 FILES = ("trials.csv", report.FILE)
 
 
 def analyze(
-    samples: pd.DataFrame, folder: Path, title: str, settings: Mapping[str, Any], overwrite: bool
+    samples: pd.DataFrame,
+    folder: Path,
+    title: str,
+    settings: Mapping[str, Any],
+    overwrite: bool,
+    field: Field | None = None,
 ) -> pd.DataFrame:
-    trials = trial_table(samples)
+    trials = trial_table(samples, field)
     with output.drafting(folder, overwrite) as draft:
         tables.write_csv(trials, draft / "trials.csv")
         report.write(draft, title, sections(*map(_kinds_apart, (samples, trials))), settings)

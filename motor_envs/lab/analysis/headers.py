@@ -3,10 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from motor_envs.lab.measures.recordings import KEYS, REQUIRED
 from motor_envs.physics import checks
 
-LABELS = ("subject", "trial", "block", "kind")
-REQUIRED = ("trial", "t", "x", "y")
 _LENGTHS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 _SPEEDS = {f"{unit}/s": size for unit, size in _LENGTHS.items()}
 _FORCES = {"N": 1.0, "mN": 0.001}
@@ -16,12 +15,12 @@ UNITS = {
     **dict.fromkeys(("vx", "vy"), _SPEEDS),
     **dict.fromkeys(("fx", "fy"), _FORCES),
 }
-QUANTITIES = (*LABELS, *UNITS)
+QUANTITIES = (*KEYS, *UNITS)
 _ALSO = {
     "t": ("time",),
     "target_x": ("tx", "targetx"),
     "target_y": ("ty", "targety"),
-    "subject": ("participant", "subj"),
+    "subject": ("participant", "subj", "subject_id", "participant_id"),
 }
 
 

@@ -11,12 +11,13 @@ import numpy as np
 from motor_envs.lab.analysis import headers
 from motor_envs.lab.analysis.sheets import read_cells
 from motor_envs.lab.experiments.design import KINDS
+from motor_envs.lab.measures.recordings import KEYS, REQUIRED, groups
 from motor_envs.lab.tables import pd
 from motor_envs.physics import checks
 
 # A typical trial beyond these is taken for a mistake in the units.
 LONGEST_TRIAL, LONGEST_REACH = 60.0, 1.5  # s, m
-RARE = 0.03  # of a trial's samples
+MISMATCH = 3.0  # the most by which recorded speeds may differ from those of the positions
 
 
 def read_samples(
@@ -54,18 +55,10 @@ def read_samples(
     if target is not None:
         samples["target_x"], samples["target_y"] = checks.array("target", target, (2,))
     _check_plausible(samples, stated)
-    samples, gaps = _without_rare_gaps(samples)
+    _check_velocities(samples)
     ignored = [name for place, name in enumerate(cells) if name and place not in places.values()]
-    samples.attrs = {"ignored columns": ", ".join(ignored), "samples left out for a gap": gaps}
+    samples.attrs = {"ignored columns": ", ".join(ignored)}
     return samples
-
-
-def _without_rare_gaps(samples: pd.DataFrame) -> tuple[pd.DataFrame, int]:
-    """A tracker's odd missed sample is left out. More than that makes its trial unusable."""
-    gap = samples[["t", "x", "y"]].isna().any(axis=1)
-    keys = [samples[key] for key in headers.LABELS if key in samples]
-    rare = gap & (gap.groupby(keys, observed=True).transform("mean") <= RARE)
-    return samples[~rare].reset_index(drop=True), int(rare.sum())
 
 
 def _numbers(text: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
@@ -85,7 +78,7 @@ def _numbers(text: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
         column = column.str.replace(",", ".").str.replace("−", "-")
         column = column.where(column.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"))
         numbers[quantity] = column.astype("float64[pyarrow]").astype(float)
-        if quantity in headers.REQUIRED and column.isna().all():
+        if quantity in REQUIRED and column.isna().all():
             example = text[quantity].iloc[0]
             raise ValueError(f"the column {column.name!r} holds no numbers, but {example!r}")
     return numbers
@@ -139,7 +132,7 @@ def _check_axes_agree(stated: Mapping[str, str | None]) -> None:
 
 
 def _check_plausible(samples: pd.DataFrame, stated: Mapping[str, str | None]) -> None:
-    trials = samples.groupby([k for k in headers.LABELS if k in samples], observed=True)
+    trials = samples.groupby([k for k in KEYS if k in samples], observed=True)
     spans = trials[["t", "x", "y"]].max() - trials[["t", "x", "y"]].min()
     seconds, metres = spans.t.median(), np.hypot(spans.x, spans.y).median()
     if stated["t"] is None and seconds > LONGEST_TRIAL:
@@ -152,3 +145,23 @@ def _check_plausible(samples: pd.DataFrame, stated: Mapping[str, str | None]) ->
             )
     if stated["x"] is None and metres > LONGEST_REACH:
         raise ValueError(f"a typical reach spans {metres:.3g} m: say --units cm or mm, or m if so")
+
+
+def _check_velocities(samples: pd.DataFrame) -> None:
+    """Over its fastest samples, a velocity must add up to about the distance covered."""
+    speeds = samples.filter(["vx", "vy"]).abs()
+    if speeds.empty:
+        return
+    trial = groups(samples, [key for key in KEYS if key in samples])
+    steps = samples[["t", "x", "y"]].groupby(trial).diff()
+    sound = steps.t.between(0, 0.1) & (np.hypot(steps.x, steps.y) < LONGEST_REACH)
+    fast = speeds.quantile(0.9)
+    for name in fast.index[fast > fast.max() / 3]:  # an axis that hardly moves holds only noise
+        chosen = sound & (speeds[name] >= fast[name])
+        claimed = (speeds[name] * steps.t)[chosen].sum()
+        covered = (np.sign(samples[name]) * steps[name[1]])[chosen].sum()
+        if claimed > 0 and not claimed / MISMATCH < covered < claimed * MISMATCH:
+            raise ValueError(
+                f"{name[1]} changes at {covered / claimed:.2g} times the rate that {name} gives: "
+                f"check their units and signs, or rename {name} to have it derived"
+            )

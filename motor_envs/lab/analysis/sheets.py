@@ -37,6 +37,8 @@ def read_cells(path: Path, likeness: Callable[[Sequence[str]], int]) -> pd.DataF
         raise ValueError(f"{path} has samples on several sheets ({', '.join(names)}): keep one")
     cells = found[names[0]][1]
     repeats_header = (cells == cells.iloc[0]).all(axis=1)  # as where files were joined
+    if (cells.isin(set(cells.iloc[0])) & (cells != "")).sum(axis=1)[~repeats_header].ge(4).any():
+        raise ValueError(f"{path} joins tables whose columns differ: give them all one header")
     return cells[~repeats_header].set_axis(cells.iloc[0].tolist(), axis=1)
 
 
@@ -48,11 +50,17 @@ def _workbook(path: Path) -> dict[str, pd.DataFrame]:
 
 
 def _text(path: Path) -> pd.DataFrame:
-    """DuckDB finds the separator, the quoting and the line ends. An open file is no glob or URL."""
+    """DuckDB finds the separator and the line ends. An open file is no glob or URL."""
     try:
         with duckdb.connect() as database, path.open(encoding="utf-8-sig") as file:
             table = database.read_csv(
-                file, header=False, all_varchar=True, null_padding=True, parallel=False
+                file,
+                header=False,
+                all_varchar=True,
+                null_padding=True,
+                parallel=False,
+                quotechar='"',  # it would guess from the first rows, which may have none
+                escapechar='"',
             )
             return table.to_arrow_table().to_pandas()
     except (duckdb.Error, UnicodeDecodeError) as error:

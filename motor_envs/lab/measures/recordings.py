@@ -5,49 +5,58 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from motor_envs.extras import needs
-from motor_envs.lab.measures import speed
+from motor_envs.lab.measures import series, speed
+from motor_envs.lab.measures.screening import LEAST_SAMPLES, Index, Rows, screen
 from motor_envs.physics.checks import LARGEST, Array
 
 with needs("lab"):
     import pandas as pd
 
-Index = NDArray[np.intp]
-Flags = NDArray[np.bool_]
 KEYS = ["subject", "trial", "block", "kind"]
+REQUIRED = ("trial", "t", "x", "y")
 DEFAULTS = {"subject": 1, "block": "all", "kind": "normal"}
 NUMBERS = ("t", "x", "y", "vx", "vy", "fx", "fy", "target_x", "target_y")
-LEAST_SAMPLES = 5
 STACK = 100_000  # samples, few enough to stay in the processor's cache
+HOME = 0.25  # a target this much nearer than the trial's furthest marks the start, not a goal
 
 
 class Recordings:
-    """`labels` has a row for each trial, in the order of the experiment, with its `problem`."""
+    """`labels` has a row for each trial, in the order of the experiment, with its `problem`.
+
+    `notes` says which trials are measured on less than was recorded, and why.
+    """
 
     def __init__(self, samples: pd.DataFrame) -> None:
-        if missing := [name for name in ("trial", "t", "x", "y") if name not in samples]:
+        if missing := [name for name in REQUIRED if name not in samples]:
             raise ValueError(f"the samples have no column {', '.join(missing)}")
         if samples.empty:
             raise ValueError("there are no samples")
         keys = [key for key in KEYS if key in samples]
-        owner = groups(samples, keys)
-        self.columns = {name: _numbers(samples[name]) for name in NUMBERS if name in samples}
-        counts = np.bincount(owner)
-        starts = counts.cumsum() - counts
-        heads = starts
-        if (np.diff(owner) < 0).any():
-            order = owner.argsort(kind="stable")
-            owner, heads = owner[order], order[starts]
-            self._reorder(order)
-        problem = self._problems(owner, starts, counts)
-        self.columns["t"] = _spread(self.columns["t"], starts, counts)
+        columns = {name: _numbers(samples[name]) for name in NUMBERS if name in samples}
+        rows = Rows(columns, groups(samples, keys))
+        heads = rows.starts
+        if (np.diff(rows.owner) < 0).any():
+            together = rows.owner.argsort(kind="stable")
+            rows, heads = rows.take(together), together[heads]
+        rows, causes, bridged = screen(rows)
+        problem = np.select(list(causes.values()), list(causes), np.array(None))
         absent = {key: value for key, value in DEFAULTS.items() if key not in keys}
         labels = samples[keys].iloc[heads].reset_index(drop=True).assign(**absent)[KEYS]
         order = _chronological(labels)
         self.labels = labels.assign(problem=problem).iloc[order].reset_index(drop=True)
-        self._starts, self._counts = starts[order], counts[order]
+        self.columns = rows.columns
+        self._starts, self._counts = rows.starts[order], rows.counts[order]
+
+        away = rows.from_start()
+        homing = away[rows.lasts] < np.maximum.reduceat(away, rows.starts) / 2
+        for stack in self.stacks(homing[order] & self.labels["problem"].isna()):
+            self._counts[stack.trials] = np.minimum(self._counts[stack.trials], stack.outward())
+        self.notes = {
+            "bad samples left out": bridged[order],
+            "return left out": self._counts < rows.counts[order],
+        }
 
     def stacks(self, chosen: Any) -> Iterator["Stack"]:
         """The trials for which `chosen` is true. Padding adds at most a quarter to each."""
@@ -66,29 +75,6 @@ class Recordings:
         if name not in self.columns:
             return np.full(len(self.labels), np.nan)
         return self.columns[name][self._starts]
-
-    def _reorder(self, order: Index) -> None:
-        self.columns = {name: column[order] for name, column in self.columns.items()}
-
-    def _problems(self, owner: Index, starts: Index, counts: Index) -> NDArray[Any]:
-        """Why each trial cannot be measured, or None. Sorts each trial's rows by time."""
-        t, x, y = (self.columns[name] for name in "txy")
-        gaps = np.logical_or.reduceat(np.isnan(t + x + y), starts)
-        span = np.maximum.reduceat(t, starts) - np.minimum.reduceat(t, starts)
-        back = np.flatnonzero((t[1:] < t[:-1]) & (owner[1:] == owner[:-1]))
-        # Shuffled rows step back often. A rare, long step back is a second trial of the same name.
-        leaps = back[t[back] - t[back + 1] > span[owner[back]] / 2]
-        often = np.bincount(owner[back], minlength=len(counts)) > counts / 10
-        restarts = np.isin(np.arange(len(counts)), owner[leaps]) & ~often
-        if len(back):
-            self._reorder(np.lexsort((t, owner)))
-        causes = {
-            "too few samples": counts < LEAST_SAMPLES,
-            "missing t, x or y": gaps,
-            "time does not advance": span == 0,
-            "time restarts": restarts,
-        }
-        return np.select(list(causes.values()), list(causes), np.array(None))
 
 
 class Stack:
@@ -111,7 +97,28 @@ class Stack:
 
     @cached_property
     def target(self) -> Array:
-        return self._pair("target_x", "target_y")
+        """NaN while none is shown, or only the start is."""
+        target = self._pair("target_x", "target_y")
+        away = series.length(target - self.position[:, :1])
+        target[away < HOME * np.fmax.reduce(away, 1, keepdims=True)] = np.nan
+        return target
+
+    @cached_property
+    def target_ends(self) -> tuple[Array, Array]:
+        """The first target shown, and the last."""
+        shown, rows = ~np.isnan(self.target[..., 0] + self.target[..., 1]), np.arange(len(self.t))
+        return self.target[rows, shown.argmax(1)], self.target[rows, -1 - shown[:, ::-1].argmax(1)]
+
+    def outward(self) -> Index:
+        """How many samples come before the hand sets off back to the start, where it ends."""
+        moved = self.position - self.position[:, :1]
+        away, index = series.length(moved), np.arange(moved.shape[1])
+        midway = (away.max(1) + away[:, -1]) / 2
+        still_out = index <= np.where(away >= midway[:, None], index, 0).max(1, keepdims=True)
+        turn = np.where(still_out & (series.dot(self.velocity, moved) >= 0), index, 0).max(1)
+        # A wide loop to the target is no return.
+        arrives = series.length(self.position[:, -1] - self.target_ends[1]) < away[:, -1]
+        return np.where(arrives | (turn < LEAST_SAMPLES), len(index), turn + 1)
 
     @cached_property
     def force(self) -> Array:
@@ -128,11 +135,7 @@ class Stack:
 
 def groups(table: pd.DataFrame, keys: list[str]) -> Index:
     """A number for each row's combination of keys, in order of first appearance."""
-    numbers = np.zeros(len(table), np.intp)
-    for key in keys:
-        codes, values = pd.factorize(table[key], use_na_sentinel=False)
-        numbers = pd.factorize(numbers * len(values) + codes)[0]
-    return numbers
+    return table.groupby(keys, sort=False, dropna=False, observed=True).ngroup().to_numpy()
 
 
 def _numbers(column: pd.Series) -> Array:
@@ -143,20 +146,6 @@ def _numbers(column: pd.Series) -> Array:
     values = numeric.to_numpy(float, na_value=np.nan)
     absurd = np.abs(values) > LARGEST**3
     return np.where(absurd, np.nan, values) if absurd.any() else values
-
-
-def _spread(t: Array, starts: Index, counts: Index) -> Array:
-    """Samples that share a coarse time stamp are spaced evenly up to the next stamp."""
-    fresh = np.append(True, t[1:] != t[:-1])
-    fresh[starts] = True
-    if fresh.all():
-        return t
-    firsts = np.flatnonzero(fresh)
-    repeats = np.diff(firsts, append=len(t))
-    step = np.diff(t[firsts], append=np.nan) / repeats
-    last = np.searchsorted(firsts, starts + counts) - 1  # it has no next: use the trial's mean step
-    step[last] = (t[firsts[last]] - t[starts]) / np.maximum(firsts[last] - starts, 1)
-    return t + (np.arange(len(t)) - firsts.repeat(repeats)) * step.repeat(repeats)
 
 
 def _chronological(labels: pd.DataFrame) -> Index:

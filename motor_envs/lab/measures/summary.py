@@ -128,13 +128,15 @@ def _examples(
         for row in chosen[chosen["number"].isin(stack.trials)].itertuples():
             i = np.searchsorted(stack.trials, row.number)
             start, speed = stack.position[i, 0], series.length(stack.velocity[i])
-            path, target = stack.position[i] - start, stack.target[i, -1] - start
+            path, target = stack.position[i] - start, stack.target_ends[1][i] - start
             t = stack.t[i] - row.onset
             yield figures.Example(row.block, row.phase, row.kind, t, path, speed, target)
 
 
 def _learning(table: pd.DataFrame, curves: list[Quantity]) -> Section:
     caption = "Mean ± SD across subjects, trial by trial. Dashed lines part the blocks."
+    if learning.COMPENSATION in curves:
+        caption += " Unless a field was given, compensation is against the one last met."
     fitted = table[table["block"].cat.codes < FITTED_BLOCKS]
     columns = {
         quantity.name: {b: _constant(fit) for b, fit in learning.fits(fitted, quantity).items()}
@@ -162,10 +164,18 @@ def _constant(fit: LearningFit) -> str:
 
 def _problems(trials: pd.DataFrame) -> Section:
     unusable = trials.loc[trials["problem"].notna(), [*KEYS, "problem"]]
+    noted = trials["note"].dropna()
+    notes = [f"Measured, with a note in trials.csv: {_counted(noted)}."] * (not noted.empty)
     if unusable.empty:
-        return Section("Unusable trials", [f"None: all {len(trials):,} trials were measured."])
-    causes = ", ".join(f"{why} ({n:,})" for why, n in unusable["problem"].value_counts().items())
+        none = f"None: all {len(trials):,} trials were measured."
+        return Section("Unusable trials", [none, *notes])
+    causes = _counted(unusable["problem"])
     note = f"{len(unusable):,} of {len(trials):,} trials could not be measured: {causes}."
     if len(unusable) > PROBLEMS:
         note += f" These are the first {PROBLEMS}; trials.csv names them all."
-    return Section("Unusable trials", [note, unusable.head(PROBLEMS).astype(object).map(str)])
+    named = unusable.head(PROBLEMS).astype(object).map(str)
+    return Section("Unusable trials", [note, named, *notes])
+
+
+def _counted(remarks: pd.Series) -> str:
+    return ", ".join(f"{remark} ({n:,})" for remark, n in remarks.value_counts().items())

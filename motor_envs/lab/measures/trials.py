@@ -1,11 +1,15 @@
 """A row of measures for each trial in a long table of samples, simulated or recorded."""
 
+from itertools import compress
+
 import numpy as np
 
 from motor_envs.extras import needs
 from motor_envs.lab.measures import channel, paths, series, speed
-from motor_envs.lab.measures.recordings import KEYS, Flags, Recordings, Stack, groups
+from motor_envs.lab.measures.recordings import KEYS, Recordings, Stack, groups
+from motor_envs.lab.measures.screening import Flags
 from motor_envs.physics.checks import Array
+from motor_envs.physics.fields import Field
 
 with needs("lab"):
     import pandas as pd
@@ -19,8 +23,11 @@ MEASURES = [
 LEAST_EXTENT, LEAST_SHARE = 0.001, 0.1
 
 
-def trial_table(samples: pd.DataFrame) -> pd.DataFrame:
-    """Needs the columns trial, t, x and y. A trial with a `problem` has no measures."""
+def trial_table(samples: pd.DataFrame, field: Field | None = None) -> pd.DataFrame:
+    """Needs the columns trial, t, x and y. A trial with a `problem` has no measures.
+
+    Force compensation is against `field`, or else against one fitted to the normal trials.
+    """
     recordings = Recordings(samples)
     labels, displaced = recordings.labels, _displaced(recordings)
     usable = labels["problem"].isna().to_numpy()
@@ -45,8 +52,17 @@ def trial_table(samples: pd.DataFrame) -> pd.DataFrame:
         anticipation[rows] = paths.anticipation(stack.t, stack.position, aim[rows], when[rows])
     line = table[["line_x", "line_y"]].to_numpy()
     table["anticipation"] = anticipation
-    table["force_compensation"] = channel.compensation(recordings, usable, line)
-    return pd.concat([labels[KEYS], table[MEASURES], problem.astype("string")], axis=1)
+    table["force_compensation"], no_field = channel.compensation(recordings, usable, line, field)
+    cut = table["time_to_peak"].isin([0, 1]).to_numpy()
+    table.loc[cut, ["movement_time", "time_to_peak", "peak_to_mean"]] = np.nan
+    notes = recordings.notes | {"speed peaks at an end": cut, "no field to compensate": no_field}
+    remarks = {"problem": problem.astype("string"), "note": _joined(notes).where(usable)}
+    return pd.concat([labels[KEYS], table[MEASURES]], axis=1).assign(**remarks)
+
+
+def _joined(notes: dict[str, Flags]) -> pd.Series:
+    texts = ["; ".join(compress(notes, row)) or None for row in zip(*notes.values(), strict=True)]
+    return pd.Series(texts, dtype="string")
 
 
 def _measure(stack: Stack, displaced: Flags) -> dict[str, Array]:
@@ -78,10 +94,8 @@ def _measure(stack: Stack, displaced: Flags) -> dict[str, Array]:
 
 def _targets(stack: Stack, displaced: Flags) -> tuple[Array, Array, Array]:
     """The target before and after any jump, and the time of the jump."""
-    target, rows = stack.target, np.arange(len(stack.t))
-    shown = ~np.isnan(target[..., 0] + target[..., 1])
-    first, last = target[rows, shown.argmax(1)], target[rows, -1 - shown[:, ::-1].argmax(1)]
-    jumped = series.length(target - first[:, None]) > LEAST_EXTENT
+    first, last = stack.target_ends
+    jumped = series.length(stack.target - first[:, None]) > LEAST_EXTENT
     time = np.where(jumped.any(1), series.pick(stack.t, jumped.argmax(1)), np.nan)
     early = displaced & np.isnan(time)
     return np.where(early[:, None], 0, first), last, np.where(early, 0, time)
@@ -101,7 +115,7 @@ def _probe_times(jump_time: pd.Series, labels: pd.DataFrame) -> Array:
     """A trial with no jump takes the median time of its block's jumps, or else of all jumps."""
     when = jump_time
     for keys in (["subject", "block"], ["block"], []):
-        group = groups(labels, keys)
+        group = groups(labels, keys) if keys else np.zeros(len(labels), int)
         medians = jump_time.groupby(group).quantile(0.5, interpolation="higher").to_numpy()
         when = when.fillna(pd.Series(medians[group]))
     return when.to_numpy()

@@ -54,7 +54,7 @@ def scorecard(
 def section(table: pd.DataFrame) -> report.Section:
     """The report's part for a table from `scorecard`."""
     # People's SDs in centimetres are so wide that an error of zero would pass.
-    counted = table[~table["measure"].str.endswith(", cm")]
+    counted = table[~table["measure"].isin([s.label for s in SUMMARIES.values() if s.weak])]
     within = [
         f"{name} on {(counted[name + SDS].abs() <= 2).sum()} of {len(counted)}"
         for name in _agents(table)

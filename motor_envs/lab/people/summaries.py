@@ -18,6 +18,7 @@ ERROR = "max_lateral_error"
 class Summary(NamedTuple):
     label: str
     by_subject: Callable[[pd.DataFrame], pd.Series]
+    weak: bool = False  # it depends on the weight of the hand, so is left out of the tally
 
 
 def _free(trials: pd.DataFrame, block: str) -> pd.DataFrame:
@@ -57,9 +58,11 @@ SUMMARIES = {
     "time_to_peak": Summary("time to peak speed / duration", partial(_baseline, "time_to_peak")),
     "peak_to_mean": Summary("peak / mean speed", partial(_baseline, "peak_to_mean")),
     "movement_time": Summary("movement time, s", partial(_baseline, "movement_time")),
-    "first_error": Summary("first error in the field, cm", partial(_first_error, "exposure")),
-    "late_error": Summary("late error, cm", _late_error),
-    "after_effect": Summary("after-effect, cm", _after_effect),
+    "first_error": Summary(
+        "first error in the field, cm", partial(_first_error, "exposure"), weak=True
+    ),
+    "late_error": Summary("late error, cm", _late_error, weak=True),
+    "after_effect": Summary("after-effect, cm", _after_effect, weak=True),
     "late_ratio": Summary("late error / first error", partial(_over_first, _late_error)),
     "after_ratio": Summary("after-effect / first error", partial(_over_first, _after_effect)),
     "late_compensation": Summary(
