@@ -55,10 +55,11 @@ def test_any_direction_origin_and_sampling_give_the_known_measures(read):
         "Pilot study; day 1\n\n" + TEXT.replace("subject,trial,t,x,y", "Subject, TRIAL ,Time,X,Y"),
         TEXT.replace("\nZoë,2", "\n,,,,\n\nZoë,2.0", 1),
         TEXT.replace("\nZoë,3", "\nsubject,trial,t,x,y\nZoe\u0308,3", 1),
+        TEXT.replace("\nZoë,1", "\nZOË,1", 5),
         IN_MM.to_csv(index=False, header=["subject", "trial", "t (ms)", "x_mm", "Y [mm]"]),
         IN_MM.to_csv(index=False).replace("x,y\n", "x,y\n,,ms,mm,mm\n"),
     ],
-    ids=["semicolons", "tabs", "bom", "title", "gaps", "joined", "headings", "units row"],
+    ids=["semicolons", "tabs", "bom", "title", "gaps", "joined", "case", "headings", "units row"],
 )
 def test_files_as_spreadsheets_save_them_read_alike(read, text):
     assert_clean(read(text))
@@ -107,6 +108,7 @@ def test_columns_units_kinds_blocks_and_target_can_be_given(read):
         (TEXT + 'Zoë,3,"1,234",0.1,0.1', {}, "'1,234' could mark decimals or thousands"),
         (TEXT + "subject,trial,t,y,x\nZoë,4,0,0,0", {}, "columns differ"),
         (CLEAN.assign(vx=100 * CLEAN.x.diff() / CLEAN.t.diff()).to_csv(), {}, "rate that vx gives"),
+        (TEXT + "Zoë,3,0.61,(0.1),0", {}, "negative numbers"),
         (IN_MM.to_csv(), {}, "--units ms"),
         (IN_MM.to_csv(), {"units": ["ms"]}, "--units cm or mm"),
     ],

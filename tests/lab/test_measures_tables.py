@@ -193,7 +193,7 @@ def test_compensation_with_a_real_force_sensor(offset, noise, mass, blocks):
 
 def test_a_field_can_be_given_where_none_was_recorded():
     samples = joined(adaptation(1, PHASES)).query("kind == 'clamp'")
-    assert set(compensations(samples).note) == {"no field to compensate"}
+    assert set(compensations(samples).note) == {"field or force unknown"}
     given = compensations(samples, field=Field(viscosity=[[0, 15], [-15, 0]]))
     assert given.force_compensation.tolist() == pytest.approx([0.1, 0.7, 0.3])
 

@@ -76,7 +76,11 @@ def _numbers(text: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
     numbers = {}
     for quantity, column in text.items():
         column = column.str.replace(",", ".").str.replace("−", "-")
-        column = column.where(column.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"))
+        numeric = column.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+        words = column[~numeric]
+        if len(negatives := words[words.str.fullmatch(r"\([\d.]+\)|[\d.]+-")]):
+            raise ValueError(f"save negative numbers as -1.5, not as {negatives.iloc[0]!r}")
+        column = column.where(numeric)
         numbers[quantity] = column.astype("float64[pyarrow]").astype(float)
         if quantity in REQUIRED and column.isna().all():
             example = text[quantity].iloc[0]
@@ -97,10 +101,12 @@ def _labels(text: pd.Series, timed: pd.Series) -> pd.Series:
 
 def _tidy(text: pd.Series) -> pd.Series:
     """One spelling for words that look alike, less the apostrophe that keeps a formula as text."""
-    words = text.astype("category").map(
-        lambda w: unicodedata.normalize("NFKC", w).removeprefix("'")
-    )
-    return words.astype("category")
+    spellings: dict[str, str] = {}
+    tidied = {}
+    for word in text.value_counts().index:  # the commonest letter case first
+        plain = unicodedata.normalize("NFKC", word).removeprefix("'")
+        tidied[word] = spellings.setdefault(plain.casefold(), plain)
+    return text.astype("category").map(tidied).astype("category")
 
 
 def _kinds(text: pd.Series, kinds: Mapping[str, str]) -> pd.Series:

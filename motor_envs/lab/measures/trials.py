@@ -55,7 +55,7 @@ def trial_table(samples: pd.DataFrame, field: Field | None = None) -> pd.DataFra
     table["force_compensation"], no_field = channel.compensation(recordings, usable, line, field)
     cut = table["time_to_peak"].isin([0, 1]).to_numpy()
     table.loc[cut, ["movement_time", "time_to_peak", "peak_to_mean"]] = np.nan
-    notes = recordings.notes | {"speed peaks at an end": cut, "no field to compensate": no_field}
+    notes = recordings.notes | {"speed peaks at an end": cut, "field or force unknown": no_field}
     remarks = {"problem": problem.astype("string"), "note": _joined(notes).where(usable)}
     return pd.concat([labels[KEYS], table[MEASURES]], axis=1).assign(**remarks)
 
