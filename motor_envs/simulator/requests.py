@@ -52,11 +52,8 @@ class Variants(NamedTuple):
         codes = reduce(lambda a, b: _codes(a * size + b), map(_codes, varying.values()))
         examples = np.empty(codes.max() + 1, np.int64)
         examples[codes] = np.arange(size)
-        own = [dict(options) for _ in range(len(examples))]
-        for name, values in varying.items():
-            for changes, i in zip(own, examples.tolist(), strict=True):
-                changes[name] = values[i]
-        return cls(task.variants(own), codes)
+        own = [{name: values[i] for name, values in varying.items()} for i in examples.tolist()]
+        return cls(task.variants({**options, **changes} for changes in own), codes)
 
 
 def _word(seed: Any) -> np.uint64:

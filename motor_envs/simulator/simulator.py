@@ -98,7 +98,8 @@ class Simulator:
         if self._senses or self.watched:
             waiting = out.ended.copy()
             endings = self.step(actions, shape)
-            self.restart(waiting)
+            if waiting.any():
+                self.restart(waiting)
             return endings, Results._make(map(np.copy, out))
         kept = Results.around(np.empty_like(out.observation), out.ended, np.empty)
         return self._advance(self._take(actions, shape), kept, self._usual), kept

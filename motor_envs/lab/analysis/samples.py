@@ -11,7 +11,7 @@ import numpy as np
 from motor_envs.lab.analysis import headers
 from motor_envs.lab.analysis.sheets import read_cells
 from motor_envs.lab.experiments.design import KINDS
-from motor_envs.lab.measures.recordings import KEYS, REQUIRED, groups
+from motor_envs.lab.measures.recordings import KEYS, REQUIRED
 from motor_envs.lab.tables import pd
 from motor_envs.physics import checks
 
@@ -54,8 +54,12 @@ def read_samples(
         samples["block"] = _blocks(samples.trial, blocks)
     if target is not None:
         samples["target_x"], samples["target_y"] = checks.array("target", target, (2,))
-    _check_plausible(samples, stated)
-    _check_velocities(samples)
+    trials = samples.groupby([key for key in KEYS if key in samples], observed=True)[
+        ["t", "x", "y"]
+    ]
+    _check_plausible(samples, trials.max() - trials.min(), stated)
+    if "vx" in samples or "vy" in samples:
+        _check_velocities(samples, trials.diff())
     ignored = [name for place, name in enumerate(cells) if name and place not in places.values()]
     samples.attrs = {"ignored columns": ", ".join(ignored)}
     return samples
@@ -137,9 +141,9 @@ def _check_axes_agree(stated: Mapping[str, str | None]) -> None:
         )
 
 
-def _check_plausible(samples: pd.DataFrame, stated: Mapping[str, str | None]) -> None:
-    trials = samples.groupby([k for k in KEYS if k in samples], observed=True)
-    spans = trials[["t", "x", "y"]].max() - trials[["t", "x", "y"]].min()
+def _check_plausible(
+    samples: pd.DataFrame, spans: pd.DataFrame, stated: Mapping[str, str | None]
+) -> None:
     seconds, metres = spans.t.median(), np.hypot(spans.x, spans.y).median()
     if stated["t"] is None and seconds > LONGEST_TRIAL:
         raise ValueError(f"a typical trial lasts {seconds:.0f} s: say --units ms, or s if it does")
@@ -153,13 +157,9 @@ def _check_plausible(samples: pd.DataFrame, stated: Mapping[str, str | None]) ->
         raise ValueError(f"a typical reach spans {metres:.3g} m: say --units cm or mm, or m if so")
 
 
-def _check_velocities(samples: pd.DataFrame) -> None:
+def _check_velocities(samples: pd.DataFrame, steps: pd.DataFrame) -> None:
     """Over its fastest samples, a velocity must add up to about the distance covered."""
     speeds = samples.filter(["vx", "vy"]).abs()
-    if speeds.empty:
-        return
-    trial = groups(samples, [key for key in KEYS if key in samples])
-    steps = samples[["t", "x", "y"]].groupby(trial).diff()
     sound = steps.t.between(0, 0.1) & (np.hypot(steps.x, steps.y) < LONGEST_REACH)
     fast = speeds.quantile(0.9)
     for name in fast.index[fast > fast.max() / 3]:  # an axis that hardly moves holds only noise

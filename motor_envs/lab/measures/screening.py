@@ -138,12 +138,10 @@ def _frozen(rows: Rows, leaps: Index) -> Flags:
 
 def _holes(rows: Rows, span: Array) -> Index:
     """The rows after which part of a movement went unrecorded."""
-    t, x, y = (rows.columns[name] for name in "txy")
+    dt, dx, dy = rows.steps()
     longest = np.maximum(HOLE_SECONDS, HOLE_STEPS * span / rows.counts)
-    at = np.flatnonzero(np.diff(t) > HOLE_SECONDS)
-    at = at[(rows.owner[at] == rows.owner[at + 1]) & (t[at + 1] - t[at] > longest[rows.owner[at]])]
+    at = np.flatnonzero(dt > longest[rows.owner])
     if not len(at):
         return at
     extent = np.maximum.reduceat(rows.from_start(), rows.starts)[rows.owner[at]]
-    moved = np.hypot(x[at + 1] - x[at], y[at + 1] - y[at])
-    return at[moved > np.maximum(HOLE_METRES, HOLE_SHARE * extent)]
+    return at[np.hypot(dx[at], dy[at]) > np.maximum(HOLE_METRES, HOLE_SHARE * extent)]

@@ -114,8 +114,8 @@ def _displaced(recordings: Recordings) -> Flags:
 def _probe_times(jump_time: pd.Series, labels: pd.DataFrame) -> Array:
     """A trial with no jump takes the median time of its block's jumps, or else of all jumps."""
     when = jump_time
-    for keys in (["subject", "block"], ["block"], []):
-        group = groups(labels, keys) if keys else np.zeros(len(labels), int)
+    for keys in (["subject", "block"], ["block"]):
+        group = groups(labels, keys)
         medians = jump_time.groupby(group).quantile(0.5, interpolation="higher").to_numpy()
         when = when.fillna(pd.Series(medians[group]))
-    return when.to_numpy()
+    return when.fillna(jump_time.quantile(0.5, interpolation="higher")).to_numpy()
