@@ -12,10 +12,10 @@ import numba
 from numba.extending import register_jitable
 
 from motor_envs.physics import simd
-from motor_envs.simulator import lanes
+from motor_envs.simulator import lanes, wide
 
 # Reference counts and checks for division by zero would each stop loops from vectorising.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "pipeline_class": wide.WidePipeline}
 
 
 def compiled(kernel: Callable[..., Any]) -> Any:
@@ -28,7 +28,7 @@ def compiled(kernel: Callable[..., Any]) -> Any:
     for function in functions[1:]:
         if function is not lanes.get:
             _inline(function)
-    digest = hashlib.sha256(inspect.getsource(lanes).encode() + inspect.getsource(simd).encode())
+    digest = hashlib.sha256("".join(map(inspect.getsource, (lanes, simd, wide))).encode())
     for function in functions:
         digest.update(marshal.dumps(function.__code__, 2))
         for name, value in sorted(_used_names(function).items()):
