@@ -141,17 +141,15 @@ def _advance(bank: Records, block: Record, desk: Record, lanes: range, draws: in
         for d in range(draws):
             for lane in lanes:
                 desk.normals[d, k, lane] *= sd[k, lane]
-    # If most lanes share the first one's field, advance all in it, and then redo the others.
-    common = block.dynamics[0]
-    if _sharing(block, common, lanes) > max(len(lanes), RUN) // 2:
+    # If most lanes share a field, advance all in it, and then redo the others.
+    common = _common_field(block, lanes)
+    if common >= 0:
         step = bank[uint64(common)]
         for first in range(uint64(0), uint64(len(lanes)), uint64(RUN)):
             for i in range(size):
                 run = repeated(step.c[i], RUN)
                 run = _add_terms(run, step, block, desk, draws, (i, first, True))
                 store(desk.after[i, first:], run)
-    else:
-        common = -1
     for start in range(0, len(lanes), 64):
         others = bits_unlike(block.dynamics[start : min(start + 64, len(lanes))], common)
         while others:
@@ -162,6 +160,15 @@ def _advance(bank: Records, block: Record, desk: Record, lanes: range, draws: in
                 part = _add_terms(part, step, block, desk, draws, (top, own, False))
                 for i in range(min(WIDTH, size - top)):
                     desk.after[top + i, own] = entry(part, i)
+
+
+def _common_field(block: Record, lanes: range) -> int:
+    """The field of most lanes, if it is the first lane's or the first in the bank; or else -1."""
+    half = max(len(lanes), RUN) // 2
+    if _sharing(block, block.dynamics[0], lanes) > half:
+        return block.dynamics[0]
+    # The first in the bank is the bare plant, to which a safety zone switches.
+    return 0 if _sharing(block, 0, lanes) > half else -1
 
 
 def _sharing(block: Record, dynamics: int, lanes: range) -> int:
