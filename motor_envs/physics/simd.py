@@ -9,12 +9,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, models, register_model
 from numpy import uint64
 from numpy.typing import NDArray
 
 Pack = Any
+WIDE = "+avx512f" in get_host_cpu_features()  # affects speed, and never a result
 
 
 class _PackType(types.Type):
@@ -72,6 +74,19 @@ def store(_: Any, row: Any, pack: Any) -> Any:
 
 
 @intrinsic
+def either(_: Any, condition: Any, new: Any, old: Any) -> Any:
+    """`new if condition else old`, for numbers or tuples of them, to be stored where `old` was.
+
+    From plain Python LLVM would make a masked store, which is slow on AMD before AVX-512.
+    """
+
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return _blend(builder, *arguments)
+
+    return old(types.boolean, old, old), emit
+
+
+@intrinsic
 def touch(_: Any, array: Any, offset: Any) -> Any:
     """Read the byte at `offset`, to bring its line into the cache. A prefetch may be ignored."""
 
@@ -94,6 +109,15 @@ def bits_unlike(values: NDArray[Any], usual: Any) -> uint64:
 def take_lowest(bits: uint64, offset: int) -> tuple[uint64, uint64]:
     """The place of the lowest bit plus `offset`, and the other bits."""
     return uint64(offset) + trailing_zeros(bits), bits & (bits - uint64(1))
+
+
+def _blend(builder: Any, condition: Any, new: Any, old: Any) -> Any:
+    if isinstance(old.type, ir.Aggregate):
+        pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in (new, old)), strict=True)
+        return cgutils.pack_array(builder, [_blend(builder, condition, *pair) for pair in pairs])
+    disguised = ir.Instruction(builder.block, old.type, "freeze", [old])  # the same value
+    builder._insert(disguised)
+    return builder.select(condition, new, disguised)
 
 
 def _broadcast(builder: Any, value: Any, vector: Any) -> Any:

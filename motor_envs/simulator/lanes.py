@@ -10,6 +10,8 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import overload
 from numpy.typing import NDArray
 
+from motor_envs.physics.simd import either
+
 LANES = 128
 Lane = int | np.uint64
 
@@ -34,3 +36,9 @@ def _compiled_get(rows: Any, lane: Any) -> Any:
 def put(rows: NDArray[Any], lane: Lane, values: Any) -> None:
     for i in range(len(values)):
         rows[i, lane] = values[i]
+
+
+def put_if(condition: bool, rows: NDArray[Any], lane: Lane, values: Any) -> None:
+    old = get(rows, lane)
+    put(rows, lane, values)  # only to give them the rows' type: the compiler drops this write
+    put(rows, lane, either(condition, get(rows, lane), old))

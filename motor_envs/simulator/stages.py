@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from motor_envs.physics.checks import Array, Vector
 from motor_envs.physics.records import CACHE_LINE, Record
-from motor_envs.physics.simd import touch
-from motor_envs.simulator.lanes import Lane, get, put
+from motor_envs.physics.simd import either, touch
+from motor_envs.simulator.lanes import Lane, get, put, put_if
 from motor_envs.simulator.layout import COMMANDS, NO_FIELD, Flags, Results
 from motor_envs.simulator.noise import halves, next_word, normal_pair
 from motor_envs.tasks.task import Verdict
@@ -55,8 +55,7 @@ def draw_normals(block: Record, desk: Record, lanes: range) -> None:
     for d in range(most):
         for lane in lanes:
             word, stream = next_word(get(block.stream, lane))
-            if d < block.draws[lane]:
-                put(block.stream, lane, stream)
+            put_if(d < block.draws[lane], block.stream, lane, stream)
             put(desk.halves, lane, halves(word))
         for lane in lanes:  # apart from the 64-bit work, twice as many fit an instruction
             put(desk.singles, lane, normal_pair(desk.halves[0, lane], desk.halves[1, lane]))
@@ -75,18 +74,18 @@ def settle(
     terminated = running & verdict.terminated
     truncated = running & (verdict.truncated | (block.step[lane] + 1 >= step_limit))
     ends = terminated | truncated
+    field_off, cost = running & verdict.field_off, block.cost[lane] + verdict.cost
     desk.reward[lane] = verdict.reward if running else 0.0
-    desk.cost[lane] = block.cost[lane] + verdict.cost if ends else 0.0
+    desk.cost[lane] = cost if ends else 0.0
     desk.flags[0, lane], desk.flags[1, lane] = terminated, truncated
     desk.flags[2, lane] = verdict.success & running & (verdict.terminated | verdict.truncated)
-    desk.flags[3, lane] = verdict.field_off & running
-    if running:
-        put(block.state, lane, get(desk.after, lane))
-        put(block.memory, lane, verdict.memory)
-        block.step[lane] += 1
-        block.cost[lane] += verdict.cost
-        block.dynamics[lane] = NO_FIELD if verdict.field_off else block.dynamics[lane]
-        block.draws[lane] = 0 if ends else bare_draws if verdict.field_off else block.draws[lane]
+    desk.flags[3, lane] = field_off
+    put_if(running, block.state, lane, get(desk.after, lane))
+    put_if(running, block.memory, lane, verdict.memory)
+    block.step[lane] += running
+    block.cost[lane] = either(running, cost, block.cost[lane])
+    block.dynamics[lane] = either(field_off, NO_FIELD, block.dynamics[lane])
+    block.draws[lane] = either(ends, 0, either(field_off, bare_draws, block.draws[lane]))
     return ends
 
 

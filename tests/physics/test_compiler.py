@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
-SCRIPT = """
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles for x86")
+
+DOUBLING = """
 from motor_envs.simulator.compiler import compiled
 
 def double(values):
@@ -20,12 +22,38 @@ kernel.compile("void(float64[::1])")
 print(*kernel.inspect_asm().values())
 """
 
+KEEPING = """
+import numba
+import numpy as np
+from motor_envs.physics.records import record
+from motor_envs.simulator.compiler import compiled
+from motor_envs.simulator.lanes import LANES, get, put_if
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles for Intel")
-def test_loops_fill_whole_registers_on_intel(tmp_path):
-    (tmp_path / "script.py").write_text(SCRIPT)
-    intel = {"NUMBA_CPU_NAME": "skylake-avx512", "NUMBA_CPU_FEATURES": ""}
-    assembly = subprocess.check_output(
-        [sys.executable, tmp_path / "script.py"], env=os.environ | intel, text=True
+@compiled
+def kernel(blocks, count):
+    block = blocks[0]
+    for lane in range(np.uint64(count)):
+        put_if(block.chosen[lane] > 0, block.old, lane, get(block.new, lane))
+
+rows = np.zeros((3, LANES))
+kernel.compile((numba.typeof(record(chosen=rows[0], old=rows, new=rows)), numba.intp))
+print(*kernel.inspect_asm().values())
+"""
+
+
+def assembly(folder, script, processor):
+    (folder / "script.py").write_text(script)
+    target = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": ""}
+    return subprocess.check_output(
+        [sys.executable, folder / "script.py"], env=os.environ | target, text=True
     )
-    assert "zmm" in assembly
+
+
+def test_loops_fill_whole_registers_on_intel(tmp_path):
+    assert "zmm" in assembly(tmp_path, DOUBLING, "skylake-avx512")
+
+
+def test_a_conditional_write_is_a_blend_and_no_masked_store(tmp_path):
+    code = assembly(tmp_path, KEEPING, "znver3")
+    assert "vblendvpd" in code
+    assert "maskmov" not in code
