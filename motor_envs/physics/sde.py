@@ -21,6 +21,7 @@ from threadpoolctl import ThreadpoolController
 from motor_envs.physics.checks import Array
 from motor_envs.physics.records import Record, Records, record
 from motor_envs.physics.simd import (
+    WIDE,
     Pack,
     add_scaled,
     bits_unlike,
@@ -36,7 +37,7 @@ VARIANCE_TOLERANCE = 0.04
 MOST_GROWTH = 1e6
 USUAL_DRAWS = 2  # for each Brownian motion
 # A pack holds one component of RUN lanes that share a field, or else WIDTH components of one lane.
-RUN = 32  # a block is a whole number of runs
+RUN = 32 if WIDE else 16  # four registers; a block is a whole number of runs
 WIDTH = 8
 Place = tuple[int, Any, bool]  # a pack's first component and lane, and whether it is a run
 

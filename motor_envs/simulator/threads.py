@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import numba
 
+from motor_envs.physics.simd import WIDE
 from motor_envs.simulator.lanes import LANES
 
-# Waking a thread takes as long as stepping 10,000 trials.
-LEAST_SHARE = 12_288
+# Waking a thread takes as long as stepping 10,000 trials, or 3,000 on narrower registers.
+LEAST_SHARE = 12_288 if WIDE else 4_096
 
 Result = TypeVar("Result")
 
