@@ -36,6 +36,7 @@ VARIANCE_TOLERANCE = 0.04
 # The most that unstable dynamics may multiply the state by in one step.
 MOST_GROWTH = 1e6
 USUAL_DRAWS = 2  # for each Brownian motion
+NO_FIELD = 0  # the place in every bank of the plant on its own
 # A pack holds one component of RUN lanes that share a field, or else WIDTH components of one lane.
 RUN = 32 if WIDE else 16  # four registers; a block is a whole number of runs
 WIDTH = 8
@@ -164,12 +165,12 @@ def _advance(bank: Records, block: Record, desk: Record, lanes: range, draws: in
 
 
 def _common_field(block: Record, lanes: range) -> int:
-    """The field of most lanes, if it is the first lane's or the first in the bank; or else -1."""
+    """The field of most lanes, if it is the first lane's or NO_FIELD; or else -1."""
     half = max(len(lanes), RUN) // 2
     if _sharing(block, block.dynamics[0], lanes) > half:
         return block.dynamics[0]
-    # The first in the bank is the bare plant, to which a safety zone switches.
-    return 0 if _sharing(block, 0, lanes) > half else -1
+    # A safety zone switches its lanes to NO_FIELD.
+    return NO_FIELD if _sharing(block, NO_FIELD, lanes) > half else -1
 
 
 def _sharing(block: Record, dynamics: int, lanes: range) -> int:

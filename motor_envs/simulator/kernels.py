@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 from motor_envs.physics.checks import Array
 from motor_envs.physics.plants import Plant
 from motor_envs.physics.records import Record, Records
+from motor_envs.physics.sde import NO_FIELD
 from motor_envs.physics.simd import bits_unlike, take_lowest
 from motor_envs.simulator.compiler import compiled
 from motor_envs.simulator.lanes import LANES, get, put
-from motor_envs.simulator.layout import COMMANDS, NO_FIELD, Flags, Results
+from motor_envs.simulator.layout import COMMANDS, Flags, Results
 from motor_envs.simulator.noise import next_word, seeded, uniform
 from motor_envs.simulator.stages import (
     add_outcomes,

@@ -12,7 +12,6 @@ from motor_envs.simulator.lanes import LANES
 from motor_envs.tasks.task import Task
 
 COMMANDS = 2
-NO_FIELD = 0  # the place in every bank of the plant on its own
 
 Flags = NDArray[np.bool_]
 

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from motor_envs.physics.checks import Array, Vector
 from motor_envs.physics.records import CACHE_LINE, Record
+from motor_envs.physics.sde import NO_FIELD
 from motor_envs.physics.simd import either, touch
 from motor_envs.simulator.lanes import Lane, get, put, put_if
-from motor_envs.simulator.layout import COMMANDS, NO_FIELD, Flags, Results
+from motor_envs.simulator.layout import COMMANDS, Flags, Results
 from motor_envs.simulator.noise import halves, next_word, normal_pair
 from motor_envs.tasks.task import Verdict
 
