@@ -42,4 +42,4 @@ def draw_target(axes: Axes, radius: float, x: float = 0, y: float = 0) -> None:
 
 
 def save(figure: Figure, path: Path) -> None:
-    figure.savefig(path, dpi=150)
+    figure.savefig(path, dpi=150, bbox_inches="tight")  # equal aspect can push labels out
